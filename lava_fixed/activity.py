@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lava_fixed.network import Network
+from lava_fixed.plumbing.threads import map_blocks
 from lava_fixed.simulator import LayerSimulator
-from lava_fixed.threads import map_blocks
 
 
 class Activity(NamedTuple):

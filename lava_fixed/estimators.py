@@ -15,11 +15,11 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lava_fixed import training
 from lava_fixed.errors import LavaFixedError, check_integer
-from lava_fixed.files import PathLike
+from lava_fixed.fitting import training
 from lava_fixed.limits import MAX_CLASSES, MAX_FEATURES, check_size
 from lava_fixed.model import Model
+from lava_fixed.plumbing.files import PathLike
 from lava_fixed.settings import ClassifierSettings, LayerSettings
 from lava_fixed.simulator import LayerSimulator
 

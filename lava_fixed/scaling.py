@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from lava_fixed.arrays import check_shape, freeze_floats
-from lava_fixed.compiling import compiled
-from lava_fixed.encoders import FULL_SCALE
 from lava_fixed.errors import LavaFixedError, check_choice
-from lava_fixed.threads import map_blocks
+from lava_fixed.network.encoders import FULL_SCALE
+from lava_fixed.plumbing.arrays import check_shape, freeze_floats
+from lava_fixed.plumbing.compiling import compiled
+from lava_fixed.plumbing.threads import map_blocks
 
 SCALINGS = ("rank", "minmax", "shared")
 _LEVELS = np.arange(FULL_SCALE + 1)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from lava_fixed.encoders import Encoder
 from lava_fixed.errors import LavaFixedError, check_choice, check_integer, check_number
+from lava_fixed.fitting.weights import WEIGHT_SOURCES, logistic_orbit
 from lava_fixed.limits import MAX_FEATURES, MAX_FILTERS
 from lava_fixed.network import LIF
+from lava_fixed.network.encoders import Encoder
 from lava_fixed.scaling import SCALINGS
-from lava_fixed.weights import WEIGHT_SOURCES, logistic_orbit
 
 ELEMENTS = ("lif", "adder")
 

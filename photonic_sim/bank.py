@@ -11,7 +11,7 @@ from scipy.constants import h as PLANCK_J_S
 
 from lava_fixed.errors import LavaFixedError, check_integer, check_number
 from lava_fixed.limits import check_size
-from lava_fixed.threads import map_blocks
+from lava_fixed.plumbing.threads import map_blocks
 from photonic_sim import kernel
 from photonic_sim.floats import WIDTH
 from photonic_sim.hardware import Hardware, Laser

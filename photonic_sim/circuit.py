@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError, check_choice
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.progress import progress
 from photonic_sim import stdp
 from photonic_sim.bank import Bank
 from photonic_sim.chain import Chain

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lava_fixed.compiling import compiled
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.plumbing.compiling import compiled
 from photonic_sim.bank import Bank
 from photonic_sim.characterisation import least, spike_counts
 from photonic_sim.floats import WIDTH

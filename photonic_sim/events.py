@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from lava_fixed.compiling import compiled
+from lava_fixed.plumbing.compiling import compiled
 from photonic_sim.bank import Bank, grouped
 from photonic_sim.characterisation import firing_charge_pc, first_spikes_ns
 from photonic_sim.floats import WIDTH, load, store, where_above

@@ -12,8 +12,8 @@ import numpy as np
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import check_size
 from lava_fixed.network import Layer
-from lava_fixed.progress import progress
-from lava_fixed.threads import map_blocks
+from lava_fixed.plumbing.progress import progress
+from lava_fixed.plumbing.threads import map_blocks
 from photonic_sim.bank import Bank
 from photonic_sim.hardware import Hardware
 from photonic_sim.links import CLOCKED_PJ, DelayLines

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from lava_fixed.compiling import compiled
+from lava_fixed.plumbing.compiling import compiled
 from photonic_sim.floats import WIDTH, all_below, load, store, where_above
 from photonic_sim.hardware import MAX_RATE_PER_STEP
 

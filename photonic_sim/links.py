@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lava_fixed.compiling import compiled
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.plumbing.compiling import compiled
 from photonic_sim.hardware import Flaws
 from photonic_sim.signals import Pulses
 

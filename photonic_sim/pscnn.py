@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lava_fixed.archive import read_archive, write_archive
-from lava_fixed.arrays import check_shape
 from lava_fixed.errors import LavaFixedError, check_choice, check_integer, check_number
-from lava_fixed.files import PathLike
 from lava_fixed.limits import MAX_CLASSES, MAX_TRAINING_COUNTS, check_size
-from lava_fixed.progress import progress
-from lava_fixed.threads import map_blocks
+from lava_fixed.plumbing.archive import read_archive, write_archive
+from lava_fixed.plumbing.arrays import check_shape
+from lava_fixed.plumbing.files import PathLike
+from lava_fixed.plumbing.progress import progress
+from lava_fixed.plumbing.threads import map_blocks
 from photonic_sim import stdp
 from photonic_sim.circuit import MODES, Circuit
 from photonic_sim.contrast import ContrastTable
@@ -299,6 +299,6 @@ def _name_winners(counts: np.ndarray, y_index: np.ndarray, n_classes: int) -> np
 
 
 def _regress(counts: np.ndarray, y_index: np.ndarray, n_classes: int, c: float) -> np.ndarray:
-    from lava_fixed.readout import fit_logistic
+    from lava_fixed.fitting.readout import fit_logistic
 
     return np.column_stack(fit_logistic(counts, y_index, n_classes, C=c))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.files import PathLike
+from lava_fixed.plumbing.files import PathLike
 from photonic_sim.hardware import Hardware
 from photonic_sim.parameters import Parameters, choice, parameter
 

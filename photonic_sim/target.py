@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lava_fixed.arrays import check_shape
 from lava_fixed.errors import LavaFixedError, check_number
 from lava_fixed.model import Calibration, Model
 from lava_fixed.network import FULL_DECAY, Layer
+from lava_fixed.plumbing.arrays import check_shape
 from lava_fixed.target import Run
 from photonic_sim.fixed_layer import LaserLayer, check_dense
 from photonic_sim.settings import Settings
@@ -54,8 +54,8 @@ class PhotonicTarget:
 
 def calibrate(model: Model, X: ArrayLike, y: ArrayLike, settings: Settings | None = None) -> Model:
     """The model with a second readout, fitted on the lasers' own counts for training data."""
-    from lava_fixed.readout import fit_logistic, quantize
-    from lava_fixed.training import class_weights
+    from lava_fixed.fitting.readout import fit_logistic, quantize
+    from lava_fixed.fitting.training import class_weights
 
     settings, layer = settings or Settings(), model.network.layer
     check_dense(layer)

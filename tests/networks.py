@@ -3,10 +3,10 @@
 import numpy as np
 
 from lava_fixed.bounds import layer_bounds
-from lava_fixed.convolution import Convolution
-from lava_fixed.encoders import Encoder
 from lava_fixed.model import Model
 from lava_fixed.network import LIF, Layer, Network, Readout
+from lava_fixed.network.encoders import Encoder
+from lava_fixed.network.geometries import Convolution
 from lava_fixed.scaling import Scaler
 
 

@@ -10,9 +10,9 @@ from typing import IO
 
 import numpy as np
 
-from lava_fixed.files import PathLike
 from lava_fixed.model import Model
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.files import PathLike
+from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import stream_data
 from lava_fixed_deploy.targets import open_target
 from lava_fixed_hdl.boards import DEFAULT_BOARD

@@ -8,9 +8,9 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.estimators import FixedWeightClassifier
-from lava_fixed.files import PathLike
 from lava_fixed.model import Model, hash_rows
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.files import PathLike
+from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import Data, check_source, load_data
 from lava_fixed_deploy.folds import assign_folds, first_copies, thinned
 

@@ -9,7 +9,7 @@ import numpy as np
 from lava_fixed import arithmetic
 from lava_fixed.model import Model
 from lava_fixed.network import Network
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.progress import progress
 from lava_fixed.target import Run
 from lava_fixed_deploy.data import Data
 from lava_fixed_deploy.targets import ANALOGUE_TARGETS, open_target

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 
-from lava_fixed.files import cache_folder
 from lava_fixed.model import network_hash
+from lava_fixed.plumbing.files import cache_folder
 from lava_fixed_hdl.plan import Plan
 from lava_fixed_hdl.render import render
 from lava_fixed_hdl.tools import Steps, find_program, run_tool
@@ -56,7 +56,7 @@ def _design_hash(plan: Plan, engine: str) -> str:
         path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".v", ".cpp")
     ]
     core = Path(str(files("lava_fixed")))
-    for path in sorted(sources) + [core / name for name in ("bounds.py", "encoders.py")]:
+    for path in sorted(sources) + [core / name for name in ("bounds.py", "network/encoders.py")]:
         digest.update(path.read_bytes())
     return digest.hexdigest()[:32]
 

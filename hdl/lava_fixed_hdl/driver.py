@@ -10,7 +10,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError, require_extra
 from lava_fixed.network import Network
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.progress import progress
 from lava_fixed.target import Run
 from lava_fixed_hdl import protocol
 from lava_fixed_hdl.boards import BOARDS

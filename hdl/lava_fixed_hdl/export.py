@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError, require_extra
-from lava_fixed.files import PathLike, write_bytes
 from lava_fixed.model import Model
 from lava_fixed.network import Network
+from lava_fixed.plumbing.files import PathLike, write_bytes
 from lava_fixed.simulator import Simulator
 from lava_fixed_hdl.boards import DEFAULT_BOARD
 from lava_fixed_hdl.estimate import Estimate, choose_plan, estimate

@@ -6,9 +6,9 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError, check_choice, require_extra
 from lava_fixed.network import Network
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.progress import progress
+from lava_fixed.plumbing.threads import map_blocks
 from lava_fixed.target import Run, empty_run
-from lava_fixed.threads import map_blocks
 from lava_fixed_hdl.boards import DEFAULT_BOARD
 from lava_fixed_hdl.compiler import ENGINES, default_engine, simulation_program
 from lava_fixed_hdl.estimate import choose_plan

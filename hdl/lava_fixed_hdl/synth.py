@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.files import PathLike, atomic_path
 from lava_fixed.model import Model
+from lava_fixed.plumbing.files import PathLike, atomic_path
 from lava_fixed_hdl import netlist, toolchain
 from lava_fixed_hdl.boards import Board, find_board
 from lava_fixed_hdl.estimate import choose_plan, fitting_estimate

@@ -9,9 +9,9 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lava_fixed import arithmetic
-from lava_fixed.convolution import Convolution
-from lava_fixed.encoders import Encoder
 from lava_fixed.network import LIF, Layer, Network, Readout
+from lava_fixed.network.encoders import Encoder
+from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl import protocol
 from lava_fixed_hdl.gateware import (
     axi,

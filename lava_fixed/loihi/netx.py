@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError, install_command, require_extra
-from lava_fixed.files import PathLike, write_bytes
 from lava_fixed.loihi import channels_first, stream
 from lava_fixed.loihi.cpu import check_cpu_fit
 from lava_fixed.loihi.runner import TIMEOUT_S, GraphTarget
-from lava_fixed.loihi.worker import Job, Worker
+from lava_fixed.loihi.runtime.worker import Job, Worker
 from lava_fixed.model import Model
 from lava_fixed.network import Layer, Network
+from lava_fixed.plumbing.files import PathLike, write_bytes
 from lava_fixed.target import Run
 
 DESCRIPTION = "lava_fixed"

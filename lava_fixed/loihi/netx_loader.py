@@ -16,10 +16,10 @@ from lava.utils.weightutils import clip_weights, determine_sign_mode, truncate_w
 
 from lava_fixed.bounds import Interval, layer_bounds, readout_bounds
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.files import PathLike
 from lava_fixed.loihi.netx import DESCRIPTION, require_lava_dl
 from lava_fixed.loihi.stream import MESSAGE_BITS
 from lava_fixed.network import Network
+from lava_fixed.plumbing.files import PathLike
 from lava_fixed.registers import Register, check_registers
 
 _ADVICE = "Raise n_neurons and train again, or use the lava target."

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from lava_fixed.errors import require_extra
-from lava_fixed.files import PathLike, write_bytes
 from lava_fixed.limits import MAX_WEIGHTS, check_size
 from lava_fixed.loihi import channels_first
 from lava_fixed.loihi.cpu import check_readout_size
 from lava_fixed.model import Model
 from lava_fixed.network import FRACTION_BITS, FULL_DECAY, LIF, Layer
+from lava_fixed.plumbing.files import PathLike, write_bytes
 
 STEP_S = 1e-4
 """NIR has no time step. This is the one that snnTorch assumes."""

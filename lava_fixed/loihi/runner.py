@@ -14,9 +14,9 @@ from lava_fixed.limits import MAX_CLASSES, MAX_FILTERS, MAX_WEIGHTS
 from lava_fixed.loihi import stream
 from lava_fixed.loihi.chip import check_chip_fit
 from lava_fixed.loihi.cpu import check_cpu_fit
-from lava_fixed.loihi.worker import Job, Worker
+from lava_fixed.loihi.runtime.worker import Job, Worker
 from lava_fixed.network import Network
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.progress import progress
 from lava_fixed.target import Run, empty_run
 
 TIMEOUT_S = 120

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lava_fixed.encoders import Encoder
+from lava_fixed.network.encoders import Encoder
 
 RAMP = np.arange(256, dtype=np.uint8)[None]
 

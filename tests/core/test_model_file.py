@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.files import atomic_path
 from lava_fixed.model import Calibration, Model, network_hash
+from lava_fixed.plumbing.files import atomic_path
 from tests.networks import model_of, random_inputs, random_network
 
 

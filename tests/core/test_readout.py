@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
 from lava_fixed import FixedWeightLayer
-from lava_fixed.readout import fit_logistic, quantize
+from lava_fixed.fitting.readout import fit_logistic, quantize
 
 X, y = load_digits(return_X_y=True)
 

@@ -3,10 +3,10 @@ import pytest
 
 from lava_fixed import arithmetic
 from lava_fixed.bounds import layer_bounds, readout_bounds
-from lava_fixed.convolution import Convolution
-from lava_fixed.encoders import Encoder
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.network import LIF, VOLTAGE_LIMIT, Layer
+from lava_fixed.network.encoders import Encoder
+from lava_fixed.network.geometries import Convolution
 from lava_fixed.simulator import LayerSimulator, Simulator
 from tests.networks import random_inputs, random_network, random_weights
 

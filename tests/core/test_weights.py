@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from lava_fixed import FixedWeightLayer
+from lava_fixed.fitting.weights import ONE, logistic_orbit
 from lava_fixed.presets import PRESETS
-from lava_fixed.weights import ONE, logistic_orbit
 
 
 @pytest.mark.parametrize(("r", "a", "b"), [(1.885, 0.3, 5.9), (2, -1, 0.3), (1.5, 0.9, 2)])

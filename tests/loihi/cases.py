@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
-from lava_fixed.convolution import Convolution
-from lava_fixed.encoders import Encoder
 from lava_fixed.network import LIF, MAX_THRESHOLD, Layer, Network, Readout
+from lava_fixed.network.encoders import Encoder
+from lava_fixed.network.geometries import Convolution
 from tests.networks import random_network
 
 

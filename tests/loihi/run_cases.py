@@ -5,7 +5,7 @@
 Each network gets a fork of this process, in which its target drives a `Session` directly.
 """
 
-from lava_fixed.loihi.session import Session
+from lava_fixed.loihi.runtime.session import Session
 
 # isort: split
 import json

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from lava_fixed.activity import Activity
-from lava_fixed.convolution import Convolution
-from lava_fixed.encoders import Encoder
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.loihi.chip import check_chip_fit, chip_fit, energy_uj
 from lava_fixed.network import LIF, Layer, Network, Readout
+from lava_fixed.network.encoders import Encoder
+from lava_fixed.network.geometries import Convolution
 
 
 def uniform_network(n_filters, n_taps, weight=0, n_steps=32, convolution=None, readout_weight=0):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
-from lava_fixed.archive import read_archive, write_archive
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.plumbing.archive import read_archive, write_archive
 from photonic_sim import PRESETS, Hardware, Pscnn, Pulses, glyphs, noisy_glyphs, stdp
 from photonic_sim.contrast import ContrastLayer, ContrastTable
 from photonic_sim.layout import count_lasers, plan_layers

@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from lava_fixed import FixedWeightClassifier, arithmetic, load
 from lava_fixed.bounds import layer_bounds, readout_bounds
+from lava_fixed.fitting.readout import fit_logistic, quantize
 from lava_fixed.loihi.chip import chip_fit
-from lava_fixed.readout import fit_logistic, quantize
 from lava_fixed_deploy.folds import assign_folds
 from lava_fixed_deploy.report import blocks, make_report, stages
 from lava_fixed_deploy.report.statistics import Gain, Share

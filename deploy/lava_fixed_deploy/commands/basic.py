@@ -78,8 +78,8 @@ def train(
 @options.board_option
 def predict(model_path: Path, source: str, scores: bool, output: Path | None, **how: Any) -> None:
     """Write the class of each sample in DATA, as CSV."""
-    from lava_fixed.files import atomic_path
     from lava_fixed.model import Model
+    from lava_fixed.plumbing.files import atomic_path
     from lava_fixed_deploy.prediction import stream_scores, write_predictions
 
     with ExitStack() as stack:

@@ -86,7 +86,7 @@ def _check_outputs(outputs: Sequence[Path | None], *sources: str) -> None:
 
 
 def _write_table(table: "pd.DataFrame", path: Path) -> None:
-    from lava_fixed.files import write_bytes
+    from lava_fixed.plumbing.files import write_bytes
 
     write_bytes(path, table.to_csv(index=False, lineterminator="\n").encode())
 

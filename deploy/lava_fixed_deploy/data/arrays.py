@@ -13,9 +13,9 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from lava_fixed.archive import DAMAGE
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import MAX_FEATURES, check_size
+from lava_fixed.plumbing.archive import DAMAGE
 from lava_fixed_deploy.data.samples import BLOCK_BYTES, MAX_DATA_BYTES, Data, Request
 
 GZIP_MAGIC, ZIP_MAGIC, IDX_MAGIC = b"\x1f\x8b", b"PK\x03\x04", b"\0\0"

@@ -13,10 +13,10 @@ from typing import IO, Any
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError, check_integer
-from lava_fixed.files import PathLike
 from lava_fixed.limits import check_size
 from lava_fixed.model import Model
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.files import PathLike
+from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import arrays, named
 from lava_fixed_deploy.data.labels import model_labels, training_labels
 from lava_fixed_deploy.data.samples import BLOCK_BYTES, MAX_DATA_BYTES, Data, Request

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lava_fixed.readout import fit_logistic
+from lava_fixed.fitting.readout import fit_logistic
 from lava_fixed.reference import PaperLayer
 from lava_fixed_deploy.experiments.scoring import metrics, splits
 from lava_fixed_deploy.folds import N_FOLDS

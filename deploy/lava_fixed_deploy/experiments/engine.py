@@ -23,9 +23,9 @@ import lava_fixed
 import lava_fixed_deploy
 import lava_fixed_hdl
 from lava_fixed.errors import LavaFixedError, check_integer
-from lava_fixed.files import PathLike
 from lava_fixed.limits import check_size
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.files import PathLike
+from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.experiments.cluster import run_on_cluster
 from lava_fixed_deploy.experiments.journal import open_journal
 

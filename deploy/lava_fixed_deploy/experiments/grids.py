@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
-from lava_fixed.archive import to_json
 from lava_fixed.errors import LavaFixedError, check_choice
 from lava_fixed.limits import check_size
+from lava_fixed.plumbing.archive import to_json
 from lava_fixed.settings import ClassifierSettings
 
 Parameters = dict[str, Any]

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.files import PathLike
+from lava_fixed.plumbing.files import PathLike
 
 _APPLICATION_ID = int.from_bytes(b"LVFX", "big")
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from lava_fixed.calibration import convolution_for, image_shape
 from lava_fixed.errors import check_integer
+from lava_fixed.fitting.layers import convolution_for, image_shape
 from lava_fixed.limits import MAX_STEPS
 from lava_fixed.settings import ClassifierSettings
 from lava_fixed_deploy.experiments.budget import Budget

@@ -3,7 +3,7 @@
 import pandas as pd
 from markupsafe import Markup
 
-from lava_fixed.files import PathLike
+from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy import pages
 from lava_fixed_deploy.experiments.grids import described
 from lava_fixed_deploy.experiments.sweeping import summarise, swept_settings

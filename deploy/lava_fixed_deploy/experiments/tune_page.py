@@ -4,7 +4,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from lava_fixed.files import PathLike
+from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy import pages
 from lava_fixed_deploy.experiments.budget import COSTS
 from lava_fixed_deploy.experiments.grids import described

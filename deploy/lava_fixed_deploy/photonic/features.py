@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lava_fixed.readout import fit_logistic
+from lava_fixed.fitting.readout import fit_logistic
 from lava_fixed_deploy.data import Data
 from photonic_sim import PRESETS, Pscnn, Settings
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.files import PathLike
+from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy.data import load_data
 from lava_fixed_deploy.photonic.claims import Claim, judge
 from lava_fixed_deploy.photonic.features import Features, compare_features

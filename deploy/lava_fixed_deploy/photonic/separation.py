@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from lava_fixed.progress import progress
-from lava_fixed.threads import map_blocks
+from lava_fixed.plumbing.progress import progress
+from lava_fixed.plumbing.threads import map_blocks
 from photonic_sim import Pscnn, Settings, glyphs, noisy_glyphs
 
 KINDS = {"STDP": 0, "first layer random": 1, "all layers random": 100}

@@ -8,7 +8,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.model import Model
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import load_data
 from photonic_sim import PhotonicTarget, Settings, calibrate
 

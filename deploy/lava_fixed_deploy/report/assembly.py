@@ -7,7 +7,7 @@ import numpy as np
 from lava_fixed.errors import LavaFixedError, check_integer
 from lava_fixed.model import Model, Origin, hash_rows
 from lava_fixed.network import FRACTION_BITS
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.report import floating
 from lava_fixed_deploy.report.clipping import measure_clipping
 from lava_fixed_deploy.report.contents import (

@@ -7,7 +7,7 @@ import numba
 from threadpoolctl import threadpool_limits
 
 from lava_fixed.network import Layer
-from lava_fixed.threads import Result, map_blocks
+from lava_fixed.plumbing.threads import Result, map_blocks
 
 _BLOCK_VALUES = 1 << 20
 _THREADED_COUNTS = 1 << 17

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lava_fixed.model import Model
-from lava_fixed.threads import map_blocks
+from lava_fixed.plumbing.threads import map_blocks
 
 _STRAY = ((0.05, 0.5), (1.0, 0.05))
 """Any fresh data passes the training range a little. A feature is on another scale when it passes

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lava_fixed.files import PathLike
+from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy.folds import N_FOLDS
 from lava_fixed_deploy.report.clipping import Clipping
 from lava_fixed_deploy.report.findings import Finding

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lava_fixed.encoders import FULL_SCALE, Encoder
 from lava_fixed.network import FULL_DECAY, LIF, Layer
+from lava_fixed.network.encoders import FULL_SCALE, Encoder
 
 
 def steady_drive(layer: Layer, levels: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from lava_fixed.fitting.readout import FloatReadout, fit_logistic, quantize
+from lava_fixed.fitting.training import TrainingSet, class_weights, fit_layer
 from lava_fixed.limits import MAX_STEPS
 from lava_fixed.model import Model, Origin
 from lava_fixed.network import MAX_THRESHOLD
-from lava_fixed.readout import FloatReadout, fit_logistic, quantize
 from lava_fixed.settings import ClassifierSettings
 from lava_fixed.simulator import LayerSimulator
-from lava_fixed.training import TrainingSet, class_weights, fit_layer
 from lava_fixed_deploy.folds import N_FOLDS, assign_folds
 from lava_fixed_deploy.report.blocks import map_fits
 from lava_fixed_deploy.report.statistics import Share

@@ -8,7 +8,7 @@ import numpy as np
 from lava_fixed.arithmetic import decay
 from lava_fixed.bounds import Interval, layer_bounds
 from lava_fixed.network import FRACTION_BITS, FULL_DECAY, VOLTAGE_LIMIT, Network
-from lava_fixed.progress import progress
+from lava_fixed.plumbing.progress import progress
 from lava_fixed.registers import Register, network_registers
 from lava_fixed.simulator import LayerSimulator
 from lava_fixed_deploy.report import floating

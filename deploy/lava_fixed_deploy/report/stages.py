@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lava_fixed.encoders import FULL_SCALE
 from lava_fixed.model import Model, Origin
-from lava_fixed.progress import progress
+from lava_fixed.network.encoders import FULL_SCALE
+from lava_fixed.plumbing.progress import progress
 from lava_fixed.simulator import LayerSimulator
 from lava_fixed_deploy.report import floating
 from lava_fixed_deploy.report.blocks import map_samples

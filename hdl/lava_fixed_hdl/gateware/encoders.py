@@ -1,4 +1,4 @@
-"""From levels to spikes, as `lava_fixed.encoders` defines them."""
+"""From levels to spikes, as `lava_fixed.network.encoders` defines them."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib import crc, data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lava_fixed.encoders import DRAW_BITS, STEP_BITS
+from lava_fixed.network.encoders import DRAW_BITS, STEP_BITS
 from lava_fixed_hdl.gateware.blocks import (
     Counter,
     delay,
@@ -120,7 +120,7 @@ class PoissonEncoder(_Encoder):
 
 
 def _mix(m: Module, word: Value, name: str) -> Value:
-    """The low bits of `lava_fixed.encoders.mix`, four cycles later."""
+    """The low bits of `lava_fixed.network.encoders.mix`, four cycles later."""
     first, second, third = (register(32, f"{name}_{stage}") for stage in (1, 2, 3))
     draw = register(DRAW_BITS, f"{name}_draw")
     m.d.sync += first.eq(word - word.shift_left(6))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lava_fixed.compiling import compiled
+from lava_fixed.plumbing.compiling import compiled
 
 STEP_MS = 0.1
 REST_MV = -70.0

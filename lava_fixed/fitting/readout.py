@@ -13,10 +13,10 @@ import numpy as np
 from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
-from lava_fixed.cross_entropy import cross_entropy
+from lava_fixed.fitting.cross_entropy import cross_entropy
 from lava_fixed.network import Readout
-from lava_fixed.progress import progress
-from lava_fixed.threads import map_blocks
+from lava_fixed.plumbing.progress import progress
+from lava_fixed.plumbing.threads import map_blocks
 
 _BLOCK_VALUES = 1 << 18
 _SAMPLE_ROWS = 4096

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lava_fixed import weights as fixed_weights
-from lava_fixed.convolution import Convolution
-from lava_fixed.encoders import FULL_SCALE
 from lava_fixed.errors import LavaFixedError, check_integer
+from lava_fixed.fitting import weights as fixed_weights
 from lava_fixed.network import BIAS_BITS, MAX_THRESHOLD, Layer, check_layer_size
+from lava_fixed.network.encoders import FULL_SCALE
+from lava_fixed.network.geometries import Convolution
 from lava_fixed.settings import LayerSettings
 
 _SAMPLE_WINDOWS = 4096

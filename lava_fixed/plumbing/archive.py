@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.files import PathLike, write_bytes
 from lava_fixed.limits import MAX_FILE_BYTES, check_size
+from lava_fixed.plumbing.files import PathLike, write_bytes
 
 DAMAGE = (
     zipfile.BadZipFile,

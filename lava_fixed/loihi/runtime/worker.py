@@ -23,7 +23,7 @@ from lava_fixed.errors import LavaFixedError
 # The worker looks for modules where the caller does, and not in the current folder.
 _START = (
     "import sys; channel, parent, *sys.path[:] = sys.argv[1:]; "
-    "from lava_fixed.loihi.serve import serve; serve(int(channel), int(parent))"
+    "from lava_fixed.loihi.runtime.serve import serve; serve(int(channel), int(parent))"
 )
 _GRACE_S = 5
 

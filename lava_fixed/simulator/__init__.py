@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lava_fixed import kernel
 from lava_fixed.bounds import Interval, layer_bounds
-from lava_fixed.encoders import Encoder
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.lanes import WIDTH
 from lava_fixed.network import FRACTION_BITS, Layer, Network
-from lava_fixed.progress import progress
+from lava_fixed.network.encoders import Encoder
+from lava_fixed.plumbing.lanes import WIDTH
+from lava_fixed.plumbing.progress import progress
+from lava_fixed.plumbing.threads import map_blocks
 from lava_fixed.registers import Register, check_registers
+from lava_fixed.simulator import kernel
 from lava_fixed.target import Run
-from lava_fixed.threads import map_blocks
 
 _BLOCK_WORK = 1 << 24
 """Vector lanes touched per block of samples: a millisecond or so."""

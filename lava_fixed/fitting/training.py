@@ -7,18 +7,18 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from lava_fixed.calibration import (
+from lava_fixed.errors import LavaFixedError
+from lava_fixed.fitting.layers import (
     Candidate,
     allowed_widths,
     candidates,
     convolution_for,
     image_shape,
 )
-from lava_fixed.errors import LavaFixedError
+from lava_fixed.fitting.readout import FloatReadout, fit_logistic, quantize
 from lava_fixed.limits import MAX_TRAINING_COUNTS, MAX_WEIGHTS, check_size
 from lava_fixed.model import Origin, hash_rows
 from lava_fixed.network import Layer, Network
-from lava_fixed.readout import FloatReadout, fit_logistic, quantize
 from lava_fixed.registers import Register, layer_registers, network_registers, readout_registers
 from lava_fixed.scaling import Scaler, fit_scaler
 from lava_fixed.settings import ClassifierSettings, LayerSettings

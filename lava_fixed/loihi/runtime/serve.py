@@ -11,7 +11,7 @@ import time
 from typing import Any
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.loihi.worker import Failure, Job
+from lava_fixed.loihi.runtime.worker import Failure, Job
 
 
 def serve(descriptor: int, parent: int) -> None:
@@ -32,7 +32,7 @@ def serve(descriptor: int, parent: int) -> None:
     requests = channel.makefile("rb")
     try:
         job: Job = pickle.load(requests)
-        from lava_fixed.loihi.session import Session  # Importing Lava can fail too.
+        from lava_fixed.loihi.runtime.session import Session  # Importing Lava can fail too.
 
         session = Session(job)
         reply(None)

@@ -5,8 +5,8 @@ BLAS is several times slower on products as thin as these, with a handful of cla
 
 import numpy as np
 
-from lava_fixed.compiling import compiled_floats
-from lava_fixed.threads import map_blocks
+from lava_fixed.plumbing.compiling import compiled_floats
+from lava_fixed.plumbing.threads import map_blocks
 
 _BLOCK_VALUES = 1 << 21
 _CACHED_VALUES = 1 << 17

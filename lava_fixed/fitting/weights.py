@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from lava_fixed.convolution import Convolution
 from lava_fixed.errors import check_number
+from lava_fixed.network.geometries import Convolution
 
 WEIGHT_SOURCES = ("logistic", "uniform")
 ORBIT_BITS = 30

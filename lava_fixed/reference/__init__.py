@@ -9,15 +9,15 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lava_fixed import reference_kernels as kernels
-from lava_fixed.encoders import ENCODERS
 from lava_fixed.errors import check_choice, check_integer, check_number
+from lava_fixed.fitting.weights import ONE, WEIGHT_SOURCES, logistic_orbit, uniform_weights
 from lava_fixed.limits import check_size
 from lava_fixed.network import check_layer_size
-from lava_fixed.progress import progress
-from lava_fixed.reference_kernels import REST_MV, STEP_MS
-from lava_fixed.threads import map_blocks
-from lava_fixed.weights import ONE, WEIGHT_SOURCES, logistic_orbit, uniform_weights
+from lava_fixed.network.encoders import ENCODERS
+from lava_fixed.plumbing.progress import progress
+from lava_fixed.plumbing.threads import map_blocks
+from lava_fixed.reference import kernels
+from lava_fixed.reference.kernels import REST_MV, STEP_MS
 
 MAX_WINDOW_MS = 100_000
 MAX_INPUT_SPIKES = 1 << 27

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lava_fixed.arrays import freeze_integer
 from lava_fixed.errors import check_choice
 from lava_fixed.limits import MAX_STEPS
+from lava_fixed.plumbing.arrays import freeze_integer
 
 ENCODERS = ("regular", "poisson")
 FULL_SCALE = 255

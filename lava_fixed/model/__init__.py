@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from lava_fixed.archive import read_archive, to_json, write_archive
-from lava_fixed.arrays import check_shape, freeze_floats
-from lava_fixed.convolution import Convolution
-from lava_fixed.encoders import Encoder
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.files import PathLike
 from lava_fixed.network import LIF, Layer, Network, Readout
+from lava_fixed.network.encoders import Encoder
+from lava_fixed.network.geometries import Convolution
+from lava_fixed.plumbing.archive import read_archive, to_json, write_archive
+from lava_fixed.plumbing.arrays import check_shape, freeze_floats
+from lava_fixed.plumbing.files import PathLike
 from lava_fixed.scaling import Scaler
 from lava_fixed.settings import ClassifierSettings
 from lava_fixed.simulator import Simulator

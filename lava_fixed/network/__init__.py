@@ -6,9 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from lava_fixed.arrays import check_shape, freeze_integer, freeze_integers
-from lava_fixed.convolution import Convolution
-from lava_fixed.encoders import Encoder
 from lava_fixed.errors import LavaFixedError, check_integer, check_number
 from lava_fixed.limits import (
     MAX_CLASSES,
@@ -18,6 +15,9 @@ from lava_fixed.limits import (
     MAX_WEIGHTS,
     check_size,
 )
+from lava_fixed.network.encoders import Encoder
+from lava_fixed.network.geometries import Convolution
+from lava_fixed.plumbing.arrays import check_shape, freeze_integer, freeze_integers
 
 FRACTION_BITS = 7
 """Current and voltage count in 128ths of a weight: Lava shifts by 6, and wants even weights."""

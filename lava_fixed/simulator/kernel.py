@@ -18,9 +18,10 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from lava_fixed.compiling import compiled
-from lava_fixed.encoders import DRAW_BITS, STEP_BITS, mix
-from lava_fixed.lanes import (
+from lava_fixed.network import DECAY_BITS, FRACTION_BITS, FULL_DECAY, VOLTAGE_LIMIT
+from lava_fixed.network.encoders import DRAW_BITS, STEP_BITS, mix
+from lava_fixed.plumbing.compiling import compiled
+from lava_fixed.plumbing.lanes import (
     WIDTH,
     bits_above,
     count_bits,
@@ -31,7 +32,6 @@ from lava_fixed.lanes import (
     uint32_lanes,
     where_above,
 )
-from lava_fixed.network import DECAY_BITS, FRACTION_BITS, FULL_DECAY, VOLTAGE_LIMIT
 
 # Without reference counting, passing an array costs nothing; these functions allocate none.
 _inner = numba.njit(_nrt=False, forceinline=True, error_model="numpy")

@@ -26,8 +26,8 @@ from lava.magma.runtime.message_infrastructure import multiprocessing as infrast
 from lava.proc.dense.models import PyDenseModelBitAcc
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.loihi import graphs
-from lava_fixed.loihi.worker import Job, Steps, describe_exit
+from lava_fixed.loihi.runtime import graphs
+from lava_fixed.loihi.runtime.worker import Job, Steps, describe_exit
 
 _REPORT_EVERY_S = 0.2
 _CHANNEL_VALUES = 1 << 22

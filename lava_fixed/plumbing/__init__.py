@@ -1,0 +1,1 @@
+"""What any program needs: files, threads, progress, compiling and checked values."""
