@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 
-from lava_fixed.model import network_hash
 from lava_fixed.plumbing.files import cache_folder
 from lava_fixed_hdl.plan import Plan
 from lava_fixed_hdl.render import render
@@ -28,37 +27,28 @@ def default_engine() -> str:
 
 def simulation_program(plan: Plan, engine: str) -> Path:
     """The program of templates/harness.cpp for ``plan``, from the cache if it is there."""
-    program = cache_folder("rtl").resolve() / _design_hash(plan, engine)
+    from lava_fixed_hdl.gateware.axi import AXI_TOP, AxiTop
+    from lava_fixed_hdl.verilog import BACK_END, to_rtlil, write_verilog
+
+    design = to_rtlil(AxiTop(plan, probe=True), AXI_TOP)
+    wrapper, harness = render("harness.v", plan=plan), render("harness.cpp")
+    # The RTLIL stands for the Verilog that follows from it, so a cached start runs no yosys.
+    sources = "\0".join([design, BACK_END, wrapper, harness, engine, _VERILATOR_OPTIONS])
+    program = cache_folder("rtl").resolve() / hashlib.sha256(sources.encode()).hexdigest()[:32]
     if program.exists():
         return program
-    from lava_fixed_hdl.gateware.axi import AXI_TOP, AxiTop
-    from lava_fixed_hdl.verilog import to_verilog
-
     compiler = find_program(os.environ.get("CXX", "c++"), "g++")
     with (
         tempfile.TemporaryDirectory(dir=program.parent) as scratch,
         Steps("Compiling the RTL") as steps,
     ):
         folder = Path(scratch)
-        design = to_verilog(AxiTop(plan, probe=True), AXI_TOP, steps)
-        (folder / "design.v").write_text(design + render("harness.v", plan=plan))
-        (folder / "harness.cpp").write_text(render("harness.cpp"))
+        (folder / "design.v").write_text(write_verilog(design, steps) + wrapper)
+        (folder / "harness.cpp").write_text(harness)
         build = _verilate if engine == "verilator" else _build_cxxrtl
         build([compiler, "-std=c++17", "-w", "-O1"], folder, steps)
         (folder / "program").replace(program)
     return program
-
-
-def _design_hash(plan: Plan, engine: str) -> str:
-    """Of the network and of all the code that turns it into a program."""
-    digest = hashlib.sha256(network_hash(plan.network) + f"{plan.parallelism} {engine}".encode())
-    sources = [
-        path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".v", ".cpp")
-    ]
-    core = Path(str(files("lava_fixed")))
-    for path in sorted(sources) + [core / name for name in ("bounds.py", "network/encoders.py")]:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:32]
 
 
 def _verilate(compiler: list[str], folder: Path, steps: Steps) -> None:

@@ -62,7 +62,7 @@ FAULTS = {
         r"(weights\[0\] = 36'h)(\w+)",
         lambda match: f"{match[1]}{int(match[2], 16) ^ 1 << 8:x}",
     ),
-    ">= for >": (r"(fired0 <= \S+) >", r"\1 >="),
+    ">= for >": (r"(\$signed\(voltage0\)) >", r"\1 >="),
     "an output that ignores ready": (r"\(m_axis_tready\)", "(1'd1)"),
     "an input that is always ready": (r"assign s_axis_tready = .*", "assign s_axis_tready = 1'd1;"),
 }

@@ -1,6 +1,7 @@
 """The exported Verilog, in Verilator's lint and in Icarus, outside the checkout."""
 
 import json
+import re
 import subprocess
 from dataclasses import replace
 
@@ -62,7 +63,11 @@ def test_the_folder(tmp_path):
     model, folder = model_of(small_dense()), tmp_path / "a new" / "földer"
     assert export_verilog(model, folder).fits
     assert json.loads((folder / "lava_fixed_model.json").read_text()) == model.describe()
-    assert "lint_off" not in (folder / "lava_fixed_axi.v").read_text()
+    verilog = (folder / "lava_fixed_axi.v").read_text()
+    assert re.findall(r"lint_off (\w*)", verilog) == ["WIDTH", "UNOPTFLAT"]
+    modules = re.findall(r"^module ([^(]+)", verilog, re.MULTILINE)
+    assert all(re.fullmatch(r"lava_fixed_axi\w*", name) for name in modules)
+    assert {"lava_fixed_axi", "lava_fixed_axi_neurons", "lava_fixed_axi_arg_max"} < set(modules)
 
     expected = folder / "lava_fixed_expected.hex"
     expected.write_text("7" + expected.read_text()[1:])

@@ -7,6 +7,7 @@ from sklearn import datasets
 from lava_fixed import FixedWeightClassifier, arithmetic
 from lava_fixed.errors import LavaFixedError
 from lava_fixed_hdl import compiler
+from lava_fixed_hdl.gateware import axi
 from lava_fixed_hdl.plan import Parallelism
 from lava_fixed_hdl.rtl import RtlTarget
 from tests.fpga.plans import small_dense
@@ -43,3 +44,11 @@ def test_a_design_is_compiled_once(monkeypatch):
     RtlTarget(small_dense())
     with pytest.raises(LavaFixedError, match="This needs no-such-compiler"):
         RtlTarget(small_dense(threshold=3))
+
+
+def test_a_change_to_the_gateware_is_compiled_afresh(monkeypatch):
+    RtlTarget(small_dense())
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    monkeypatch.setattr(axi, "TOO_LONG", 1)
+    with pytest.raises(LavaFixedError, match="This needs no-such-compiler"):
+        RtlTarget(small_dense())
