@@ -5,6 +5,8 @@ theme:
 validation:
   omitted_files: warn
   anchors: warn
+hooks: [docs/hooks.py]
+exclude_docs: "*.py*"
 plugins:
   - search
   - mkdocstrings:

@@ -28,7 +28,7 @@ def snntorch_scores(model, inputs):
     about = json.loads(graph.metadata["lava_fixed"])
     with contextlib.redirect_stdout(io.StringIO()):
         module = import_from_nir(graph)
-    spikes = torch.from_numpy(model.network.layer.encoder.spikes(inputs)).float()
+    spikes = torch.from_numpy(model.network.layer.encoder.frames(inputs)).float()
     if about["image_shape"]:
         spikes = spikes.unflatten(2, about["image_shape"]).movedim(-1, 2)
     totals, state = 0, None

@@ -8,25 +8,25 @@ from common import best_seconds, mnist
 from sklearn.datasets import load_digits
 
 from lava_fixed import FixedWeightLayer
-from lava_fixed.network import FULL_DECAY
+from lava_fixed.network.elements import FULL_DECAY
 from lava_fixed.simulator import LayerSimulator
 
 BATCH = 512
 
 
 def with_blas(layer, inputs):
-    encoder, lif = layer.encoder, layer.lif
+    encoder, lif = layer.encoder, layer.element
     weights = layer.weights.T.astype(np.float32)
-    schedule = encoder.schedule.T.astype(np.float32)
+    schedule = encoder.schedule.T.astype(np.float32) if encoder.kind == "regular" else None
     rng = np.random.default_rng(0)
     counts = np.zeros((len(inputs), layer.n_neurons), np.float32)
     for start in range(0, len(inputs), BATCH):
         batch, total = inputs[start : start + BATCH], counts[start : start + BATCH]
         chance = batch * np.float32(encoder.max_spikes / (255 * encoder.n_steps))
-        if lif is None:
+        if not lif.spiking:
             # Adders are linear, so one product does for all steps.
             regular = encoder.kind == "regular"
-            spikes = encoder.spike_totals[batch] if regular else rng.binomial(layer.n_steps, chance)
+            spikes = encoder.usual_totals[batch] if regular else rng.binomial(layer.n_steps, chance)
             total += spikes.astype(np.float32) @ weights
             continue
         voltage, bias = np.zeros_like(total), lif.bias.astype(np.float32)

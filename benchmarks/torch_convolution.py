@@ -16,7 +16,7 @@ from lava_fixed.presets import PRESETS
 @torch.inference_mode()
 def with_torch(network, inputs, batch_size):
     layer, readout = network.layer, network.readout
-    shape, lif = layer.convolution, layer.lif
+    shape, lif = layer.geometry, layer.element
     filters = layer.weights.reshape(-1, *shape.kernel, shape.image_shape[2])
     filters = torch.tensor(filters, dtype=torch.float32).permute(0, 3, 1, 2)
     bias = torch.tensor(lif.bias, dtype=torch.float32)

@@ -27,24 +27,24 @@ class Activity(NamedTuple):
 
 def measure_activity(network: Network, inputs: np.ndarray) -> Activity:
     """The network's mean activity on uint8 ``inputs``."""
-    layer, encoder = network.layer, network.layer.encoder
+    layer, spiking = network.layer, network.layer.element.spiking
     layer.check_inputs(inputs)
 
     def count_input_spikes(block: slice) -> np.ndarray:
-        if encoder.kind == "regular":
-            return encoder.spike_totals[inputs[block]].sum(axis=0)
-        return encoder.spikes(inputs[block]).sum(axis=(0, 1))
+        return layer.encoder.totals(inputs[block]).sum(axis=0)
 
     block_size = (1 << 20) // (layer.n_features * layer.n_steps) + 1
     per_feature = sum(map_blocks(count_input_spikes, len(inputs), block_size)) / len(inputs)
     spikes: list[int] = []
-    if layer.lif:
+    if spiking:
         LayerSimulator(layer).stream(inputs, lambda _, counts: spikes.append(int(counts.sum())))
     layer_spikes = sum(spikes) / len(inputs)
     return Activity(
         input_spikes=float(np.sum(per_feature)),
         layer_spikes=layer_spikes,
-        layer_operations=float(np.take(per_feature, layer.windows).sum() * layer.n_filters),
-        readout_operations=(layer_spikes if layer.lif else layer.n_neurons) * network.n_classes,
-        neuron_updates=layer.n_neurons * (layer.n_steps if layer.lif else 1),
+        layer_operations=float(
+            np.take(per_feature, layer.geometry.windows).sum() * layer.n_filters
+        ),
+        readout_operations=(layer_spikes if spiking else layer.n_neurons) * network.n_classes,
+        neuron_updates=layer.n_neurons * (layer.n_steps if spiking else 1),
     )

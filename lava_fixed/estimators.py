@@ -15,7 +15,7 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lava_fixed.errors import LavaFixedError, check_integer
+from lava_fixed.errors import LavaFixedError
 from lava_fixed.fitting import training
 from lava_fixed.limits import MAX_CLASSES, MAX_FEATURES, check_size
 from lava_fixed.model import Model
@@ -51,10 +51,9 @@ class _FixedWeightEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         return samples
 
     def _seed(self) -> int:
-        if not isinstance(self.random_state, Integral):
-            return int(check_random_state(self.random_state).randint(2**31))
-        check_integer("random_state", self.random_state, 0, 2**32 - 1)
-        return int(self.random_state)
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
 
 
 class FixedWeightLayer(_FixedWeightEstimator, LayerSettings):
@@ -69,7 +68,7 @@ class FixedWeightLayer(_FixedWeightEstimator, LayerSettings):
     """
 
     def fit(self, X: Any, y: Any = None) -> "FixedWeightLayer":
-        """Calibrate ``scaler_`` and ``layer_`` on ``X``. ``y`` is ignored."""
+        """Set ``scaler_`` and ``layer_`` on ``X``. ``y`` is ignored."""
         self.check_settings()
         X = self._samples(X, reset=True)
         data = training.prepare(self, X, np.zeros(len(X), int), np.ones(len(X)))

@@ -1,6 +1,7 @@
-"""The sizes that the toolkit accepts. Anything larger is refused before work starts."""
+"""The sizes and ranges that the toolkit accepts. Anything else is refused before work starts."""
 
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.plumbing.values import Whole
 
 MAX_FEATURES = 1 << 20
 MAX_STEPS = 4096
@@ -16,6 +17,15 @@ MAX_TRAINING_COUNTS = 1 << 32
 """Training samples times counts per sample, all of which `fit` holds in memory."""
 MAX_FILE_BYTES = 1 << 30
 """Of a model file, unpacked."""
+MAX_THRESHOLD = (1 << 16) - 1
+
+STEPS = Whole(1, MAX_STEPS)
+SIDES = Whole(1, MAX_FEATURES)
+BITS = Whole(2, 8)
+SEEDS = Whole(0, 2**32 - 1)
+THRESHOLDS = Whole(0, MAX_THRESHOLD)
+CURRENT_DECAYS = Whole(1, 4096)
+VOLTAGE_DECAYS = Whole(0, 4095)
 
 
 def check_size(what: str, size: int, limit: int, advice: str) -> None:

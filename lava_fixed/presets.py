@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from lava_fixed.paper_presets import PAPER_PRESETS
-
+# The fixed-weight paper's Table 1, but with regular spikes for its Poisson ones. Its first weights
+# are nearly alike for all inputs, so the readout must be free to take small differences: a large C.
+_ADDERS = {"element": "adder", "scaling": "minmax", "centred": False, "C": 100.0}
 _IMAGE = {"kernel_size": "auto", "voltage_decay": 0, "weight_bits": 4, "C": 0.1}
 
 PRESETS: dict[str, dict[str, Any]] = {
-    **PAPER_PRESETS,
+    "paper-iris": {**_ADDERS, "n_neurons": 3, "max_spikes": 312, "n_steps": 512, "C": 10_000.0},
+    "paper-breast-cancer": {**_ADDERS, "n_neurons": 24, "max_spikes": 8, "n_steps": 8},
+    "paper-mnist": {**_ADDERS, "n_neurons": 250, "max_spikes": 160, "n_steps": 256},
     "image-small": {**_IMAGE, "n_neurons": 16, "n_steps": 4},
     "image": {**_IMAGE, "n_neurons": 32, "n_steps": 8},
     "image-large": {**_IMAGE, "n_neurons": 256, "n_steps": 8, "shift": 1, "readout_bits": 8},

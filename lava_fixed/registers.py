@@ -3,11 +3,13 @@
 They live in the core because `fit` chooses weight widths by them.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from lava_fixed.bounds import Interval, layer_bounds, readout_bounds
-from lava_fixed.errors import LavaFixedError
+from lava_fixed.bounds import layer_bounds, readout_bounds
 from lava_fixed.network import Layer, Network
+from lava_fixed.network.geometries import Convolution
+from lava_fixed.network.interval import Interval
+from lava_fixed.target import Rule
 
 Machine = Literal["loihi", "lava"]
 
@@ -17,54 +19,30 @@ _CURRENT_BITS = 24
 _CONVOLUTION_BITS = 24
 
 
-class Register(NamedTuple):
-    signal: str
-    bound: Interval
-    bits: int
-    setting: str
-    """What to lower when it does not fit."""
-
-    @property
-    def fits(self) -> bool:
-        return self.bound.bits <= self.bits
-
-
-def layer_registers(layer: Layer, machine: Machine) -> list[Register]:
-    bounds = layer_bounds(layer)
-    # Lava holds every weight doubled, and adders receive all of a sample's spikes at once.
-    summed = (bounds.drive if layer.lif else bounds.voltage).times(2)
-    bits = _ACCUMULATOR_BITS[machine]
-    if layer.convolution and not layer.lif:
-        # Conv cannot halve its sums again, so adders keep plain weights. It wraps on the CPU too.
-        summed, bits = bounds.voltage, min(bits, _CONVOLUTION_BITS)
-    registers = [Register("layer's accumulator", summed, bits, "weight_bits")]
-    if layer.lif:
-        # Lava wraps -2**23 itself, so the lowest value must stay free.
+def layer_registers(layer: Layer, machine: Machine) -> list[Rule]:
+    bounds, bits = layer_bounds(layer), _ACCUMULATOR_BITS[machine]
+    if layer.element.spiking:
+        # Lava holds every weight doubled. It wraps -2**23 itself, so that value must stay free.
         current = Interval(bounds.current.low - 1, bounds.current.high)
-        registers.append(Register("current", current, _CURRENT_BITS, "weight_bits"))
-    return registers
+        return [
+            Rule.width("layer's accumulator", bounds.drive.times(2), bits),
+            Rule.width("current", current, _CURRENT_BITS),
+        ]
+    # Adders receive all of a sample's spikes at once.
+    if isinstance(layer.geometry, Convolution):
+        # Conv cannot halve its sums again, so adders keep plain weights. It wraps on the CPU too.
+        return [Rule.width("layer's accumulator", bounds.voltage, min(bits, _CONVOLUTION_BITS))]
+    return [Rule.width("layer's accumulator", bounds.voltage.times(2), bits)]
 
 
-def readout_registers(network: Network, machine: Machine) -> list[Register]:
-    bounds = readout_bounds(network)
-    setting = "readout_bits" if network.layer.lif else "weight_bits"
+def readout_registers(network: Network, machine: Machine) -> list[Rule]:
+    drive, totals, _ = readout_bounds(network)
+    setting = "readout_bits" if network.layer.element.spiking else "weight_bits"
     return [
-        Register(
-            "readout's accumulator", bounds.drive.times(2), _ACCUMULATOR_BITS[machine], setting
-        ),
-        Register("class total", bounds.totals, _TOTAL_BITS[machine], setting),
+        Rule.width("readout's accumulator", drive.times(2), _ACCUMULATOR_BITS[machine], setting),
+        Rule.width("class total", totals, _TOTAL_BITS[machine], setting),
     ]
 
 
-def network_registers(network: Network, machine: Machine) -> list[Register]:
+def network_registers(network: Network, machine: Machine) -> list[Rule]:
     return layer_registers(network.layer, machine) + readout_registers(network, machine)
-
-
-def check_registers(registers: list[Register], target: str) -> None:
-    """Refuse, naming the setting to change, if any of the registers could wrap."""
-    for register in registers:
-        if not register.fits:
-            raise LavaFixedError(
-                f"The {register.signal} can need {register.bound.bits} bits, and {target} has "
-                f"{register.bits}. Lower {register.setting} and train again."
-            )

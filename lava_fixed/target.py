@@ -4,7 +4,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from lava_fixed.network import Network
+from lava_fixed.errors import LavaFixedError
+from lava_fixed.network import Layer, Network
+from lava_fixed.network.interval import Interval
 
 
 class Run(NamedTuple):
@@ -21,7 +23,7 @@ def empty_run(network: Network, inputs: np.ndarray, spikes: bool) -> Run:
     layer = network.layer
     layer.check_inputs(inputs)
     scores = np.empty((len(inputs), network.n_classes), np.int64)
-    if not (spikes and layer.lif):
+    if not (spikes and layer.element.spiking):
         return Run(scores)
     return Run(scores, np.empty((len(inputs), layer.n_steps, layer.n_neurons), bool))
 
@@ -34,3 +36,61 @@ class Target(Protocol):
 
     def close(self) -> None:
         """Release processes, ports and memory."""
+
+
+class Support(NamedTuple):
+    """The kinds of layer that a target takes. So a new kind is refused until it is listed."""
+
+    target: str
+    encoders: tuple[str, ...]
+    geometries: tuple[str, ...]
+    elements: tuple[str, ...]
+    advice: str = ""
+
+    def check(self, layer: Layer) -> None:
+        for part, kinds, noun, setting in (
+            (layer.encoder, self.encoders, "encoders", "encoder"),
+            (layer.geometry, self.geometries, "layers", "kernel_size"),
+            (layer.element, self.elements, "elements", "element"),
+        ):
+            if part.kind not in kinds:
+                raise LavaFixedError(
+                    f"{self.target} takes only {' and '.join(kinds)} {noun}, and this model's is "
+                    f"{part.kind}. Change {setting} and train again. {self.advice}".strip()
+                )
+
+
+class Rule(NamedTuple):
+    """One limit of a target, against one network."""
+
+    name: str
+    used: int
+    limit: int
+    unit: str
+    setting: str
+    """What to lower when it does not fit."""
+    source: str = ""
+    bound: Interval | None = None
+    """For a register: all that it may have to hold."""
+
+    @classmethod
+    def width(cls, name: str, bound: Interval, bits: int, setting: str = "weight_bits") -> "Rule":
+        return cls(name, bound.bits, bits, "bits", setting, bound=bound)
+
+    @property
+    def fits(self) -> bool:
+        return self.used <= self.limit
+
+    def __str__(self) -> str:
+        advice = "" if self.fits else f" Lower {self.setting} and train again."
+        return f"{self.name}: {self.used:,} {self.unit}, and the limit is {self.limit:,}.{advice}"
+
+
+def check_rules(rules: list[Rule], target: str) -> None:
+    """Refuse, naming the setting to change, if any of the rules is broken."""
+    for rule in rules:
+        if not rule.fits:
+            raise LavaFixedError(
+                f"The {rule.name} can need {rule.used} {rule.unit}, and {target} has "
+                f"{rule.limit}. Lower {rule.setting} and train again."
+            )

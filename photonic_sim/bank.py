@@ -11,9 +11,9 @@ from scipy.constants import h as PLANCK_J_S
 
 from lava_fixed.errors import LavaFixedError, check_integer, check_number
 from lava_fixed.limits import check_size
+from lava_fixed.plumbing.lanes import FLOAT_WIDTH
 from lava_fixed.plumbing.threads import map_blocks
 from photonic_sim import kernel
-from photonic_sim.floats import WIDTH
 from photonic_sim.hardware import Hardware, Laser
 from photonic_sim.signals import NO_DRIVE, Drive, Pulses
 
@@ -22,7 +22,7 @@ MAX_DURATION_NS = 1e8
 MAX_TRACE_POINTS = 1 << 26
 _BLOCK_STEPS = 1 << 17
 """Steps of one group that are worth waking a thread for: a few milliseconds."""
-_NO_RECORD = np.empty((0, 3, WIDTH), np.float32)
+_NO_RECORD = np.empty((0, 3, FLOAT_WIDTH), np.float32)
 
 
 class Trace(NamedTuple):
@@ -63,7 +63,7 @@ class Bank:
         table[kernel.GAIN] = np.minimum(dark - table[kernel.TRANSPARENCY] - table[kernel.LOSS], 0)
 
         # Spare lanes repeat the last laser, without its drive.
-        self.rest = grouped(np.pad(table, [(0, 0), (0, -n_lasers % WIDTH)], "edge"))
+        self.rest = grouped(np.pad(table, [(0, 0), (0, -n_lasers % FLOAT_WIDTH)], "edge"))
         """float32 (n_groups, N_ROWS, 16): the tables of `kernel.advance`, settled."""
         settled: dict[bytes, np.ndarray] = {}
         n_steps, nothing = self.steps(laser.settling_ns), self.rest[0, :0]
@@ -86,9 +86,9 @@ class Bank:
     def trace(self, drive: Drive, duration_ns: float, *, trial: int = 0) -> Trace:
         """Run, and record every step."""
         n_steps = self.steps(duration_ns)
-        n_points = n_steps * len(self.rest) * WIDTH
+        n_points = n_steps * len(self.rest) * FLOAT_WIDTH
         check_size("points to record", n_points, MAX_TRACE_POINTS, "Trace a shorter time.")
-        records = np.empty((len(self.rest), n_steps, 3, WIDTH), np.float32)
+        records = np.empty((len(self.rest), n_steps, 3, FLOAT_WIDTH), np.float32)
         spikes = self._run(drive, duration_ns, trial, None, records)
         power = records[:, :, kernel.PHOTONS] * self.rest[:, None, kernel.MW_PER_PHOTON]
         gain = records[:, :, kernel.GAIN] / self.hardware.step_ns
@@ -132,7 +132,7 @@ class Bank:
         """What `advance` returned, each beside its group's number, in physical units."""
         rows = np.vstack([np.empty((0, 3)), *(found for _, found in spikes)])
         groups = np.repeat([group for group, _ in spikes], [len(found) for _, found in spikes])
-        lasers = (rows[:, 1] + WIDTH * groups).astype(np.int64)
+        lasers = (rows[:, 1] + FLOAT_WIDTH * groups).astype(np.int64)
         step_ns = self.hardware.step_ns
         pulses = Pulses(rows[:, 0] * step_ns, lasers, rows[:, 2] * step_ns)
         return pulses.pick(lasers < self.n_lasers).in_order()
@@ -168,10 +168,10 @@ class Bank:
 def grouped(columns: np.ndarray) -> np.ndarray:
     """(n_rows, n_lasers) as float32 (n_groups, n_rows, 16), padded with zeros."""
     n_rows, n_lasers = columns.shape
-    n_groups = -(-n_lasers // WIDTH)
-    padded = np.zeros((n_rows, n_groups * WIDTH), np.float32)
+    n_groups = -(-n_lasers // FLOAT_WIDTH)
+    padded = np.zeros((n_rows, n_groups * FLOAT_WIDTH), np.float32)
     padded[:, :n_lasers] = columns
-    return padded.reshape(n_rows, n_groups, WIDTH).swapaxes(0, 1).copy()
+    return padded.reshape(n_rows, n_groups, FLOAT_WIDTH).swapaxes(0, 1).copy()
 
 
 def _coefficients(laser: Laser, hardware: Hardware) -> np.ndarray:

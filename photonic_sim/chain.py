@@ -7,14 +7,14 @@ cancelled, a slot is run without the signal, and then again with it.
 
 import numpy as np
 
+from lava_fixed.plumbing.lanes import FLOAT_WIDTH
 from photonic_sim import kernel
 from photonic_sim.bank import Bank, grouped
-from photonic_sim.floats import WIDTH
 from photonic_sim.links import Volleys
 from photonic_sim.settings import Timing
 from photonic_sim.signals import NO_DRIVE, Pulses
 
-_FROM_LANE = np.triu(np.ones((WIDTH, WIDTH), np.float32))
+_FROM_LANE = np.triu(np.ones((FLOAT_WIDTH, FLOAT_WIDTH), np.float32))
 
 
 class Chain:
@@ -33,7 +33,7 @@ class Chain:
 
     def respond(self, volleys: Volleys, wiring: np.ndarray) -> Pulses:
         bank, timing = self.bank, self.timing
-        step_ns, n_inputs = bank.hardware.step_ns, wiring.shape[1] - WIDTH
+        step_ns, n_inputs = bank.hardware.step_ns, wiring.shape[1] - FLOAT_WIDTH
         settling = bank.steps(bank.hardware.laser.settling_ns)
         spikes = []
         for window, slot in enumerate(volleys.slots):
@@ -62,7 +62,7 @@ class Chain:
                     before = table.copy()
                     found = bank.advance(table, start, end, events[~cancelling], weights, key)
                     won = len(found) > 0
-                    if not won or found[:, 1].min() == WIDTH - 1:
+                    if not won or found[:, 1].min() == FLOAT_WIDTH - 1:
                         spikes.append((group, found))
                         continue
                     table[:] = before

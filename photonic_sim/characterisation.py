@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.plumbing.lanes import FLOAT_WIDTH
 from photonic_sim.bank import Bank
-from photonic_sim.floats import WIDTH
 from photonic_sim.hardware import Hardware
 from photonic_sim.signals import NO_DRIVE, Drive, Pulses
 
@@ -18,7 +18,7 @@ STRENGTHS = (1.01, 1.05, 1.1, 1.2, 1.35, 1.5, 2.0, 2.5, 3.0)
 """Multiples of the threshold at which latency is measured."""
 
 
-def spike_counts(spikes: Pulses, n_lasers: int = WIDTH) -> np.ndarray:
+def spike_counts(spikes: Pulses, n_lasers: int = FLOAT_WIDTH) -> np.ndarray:
     return np.bincount(spikes.channel, minlength=n_lasers)
 
 
@@ -32,7 +32,7 @@ def first_spikes_ns(spikes: Pulses, n_lasers: int) -> np.ndarray:
 def least(passes: Callable[[np.ndarray], np.ndarray], low: float, high: float) -> float | None:
     """The least value up to ``high`` that ``passes``, trying one on each of 16 lasers at once."""
     for narrowing in range(4):
-        values = np.linspace(low, high, WIDTH + 1)
+        values = np.linspace(low, high, FLOAT_WIDTH + 1)
         passed = passes(values[1:])
         if not passed.any():
             return high if narrowing else None
@@ -59,7 +59,7 @@ def _gap_pc(hardware: Hardware) -> float:
 
 
 def _threshold(hardware: Hardware, drive: Callable[[np.ndarray], Drive], scale: float) -> float:
-    bank, duration_ns = Bank(hardware.flawless, WIDTH), hardware.laser.settling_ns / 2
+    bank, duration_ns = Bank(hardware.flawless, FLOAT_WIDTH), hardware.laser.settling_ns / 2
     for reach in (2, 8, 32):
         found = least(lambda x: spike_counts(bank.run(drive(x), duration_ns)) > 0, 0, reach * scale)
         if found:
@@ -94,7 +94,7 @@ class Character:
 def characterise(hardware: Hardware) -> Character:
     """Measure the laser as designed, without the bench's flaws."""
     hardware = hardware.flawless
-    laser, bank = hardware.laser, Bank(hardware, WIDTH)
+    laser, bank = hardware.laser, Bank(hardware, FLOAT_WIDTH)
     scale_ma, duration_ns = _gap_pc(hardware) / PROBE_NS, laser.settling_ns
     current_ma = _threshold(hardware, lambda x: Drive.current(0, PROBE_NS, x), scale_ma)
     light_mw = _threshold(hardware, lambda x: Drive.light(0, PROBE_NS, x), scale_ma / 2)
@@ -111,7 +111,7 @@ def characterise(hardware: Hardware) -> Character:
 
     def pairs(strength: float, gaps_ns: np.ndarray) -> np.ndarray:
         first = Drive.current(0, PROBE_NS, strength * current_ma)
-        second = Drive.current(gaps_ns, PROBE_NS, strength * current_ma * np.eye(WIDTH))
+        second = Drive.current(gaps_ns, PROBE_NS, strength * current_ma * np.eye(FLOAT_WIDTH))
         return spike_counts(bank.run(first + second, 1.5 * duration_ns))
 
     return Character(

@@ -12,9 +12,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.plumbing.compiling import compiled
+from lava_fixed.plumbing.lanes import FLOAT_WIDTH
 from photonic_sim.bank import Bank
 from photonic_sim.characterisation import least, spike_counts
-from photonic_sim.floats import WIDTH
 from photonic_sim.hardware import Hardware
 from photonic_sim.links import CLOCKED_PJ, retime
 from photonic_sim.settings import Timing
@@ -64,7 +64,7 @@ class ContrastTable(NamedTuple):
     @lru_cache(maxsize=16)
     def measure(cls, hardware: Hardware, timing: Timing) -> "ContrastTable":
         hardware, slot_ns = hardware.flawless, timing.slot_ns
-        field = Bank(hardware, WIDTH)
+        field = Bank(hardware, FLOAT_WIDTH)
 
         def advice(share: float) -> str:
             return f"to about {share * hardware.laser.threshold_ma:.2f} for this laser"
@@ -74,7 +74,7 @@ class ContrastTable(NamedTuple):
             return spike_counts(spikes.pick(spikes.time_ns > slot_ns)) > 0
 
         thresholds = [least(lambda ink, b=before: fires(b, ink), 0, 1) for before in (0, 1)]  # type: ignore[misc]
-        if None in thresholds or fires(0, np.zeros(WIDTH)).any():
+        if None in thresholds or fires(0, np.zeros(FLOAT_WIDTH)).any():
             raise LavaFixedError(
                 "The contrast layer's lasers must fire for each pixel of ink, and never for paper. "
                 f"Adjust ink_mw, pixel_ns or slot_ns, or set bias_ma {advice(0.87)}."

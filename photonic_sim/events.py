@@ -13,9 +13,9 @@ import numpy as np
 from scipy.optimize import brentq
 
 from lava_fixed.plumbing.compiling import compiled
+from lava_fixed.plumbing.lanes import FLOAT_WIDTH, load_row, store_row, where_above
 from photonic_sim.bank import Bank, grouped
 from photonic_sim.characterisation import firing_charge_pc, first_spikes_ns
-from photonic_sim.floats import WIDTH, load, store, where_above
 from photonic_sim.hardware import Hardware
 from photonic_sim.links import Volleys
 from photonic_sim.settings import Timing
@@ -125,7 +125,7 @@ class EventChain:
 
     def __init__(self, response: Response, timing: Timing, n_lasers: int, trial: int = 0) -> None:
         self.response, self.timing = response, timing
-        self.charge = np.zeros((-(-n_lasers // WIDTH), WIDTH), np.float32)
+        self.charge = np.zeros((-(-n_lasers // FLOAT_WIDTH), FLOAT_WIDTH), np.float32)
         """Above rest, at the start of ``slot``."""
         self.slot = 0
 
@@ -175,9 +175,9 @@ def _respond(
     cancelled_pc = cancel_ma * lifetime_ns * -math.expm1(-cancel_ns / lifetime_ns)
     cancelled_pc *= math.exp((cancel_ns - slot_ns) / lifetime_ns)
     n_tail = int((3 * detector_ns + 0.3 * lifetime_ns) / step_ns)
-    arriving = np.zeros((int(slot_ns / step_ns) + n_tail + 3, WIDTH), np.float32)
-    waits = np.zeros((1, WIDTH), np.float32)
-    zero = load(waits, 0)
+    arriving = np.zeros((int(slot_ns / step_ns) + n_tail + 3, FLOAT_WIDTH), np.float32)
+    waits = np.zeros((1, FLOAT_WIDTH), np.float32)
+    zero = load_row(waits, 0)
     spike_ns, lasers = [0.0][:0], [0][:0]
     for window, slot in enumerate(slots):
         volley = range(starts[window], starts[window + 1])
@@ -196,15 +196,15 @@ def _respond(
             for index in volley:
                 position = (time_ns[index] - first_ns) / step_ns
                 step = int(position)
-                amount = load(weights, inputs[index]) * energy_pj[index]
+                amount = load_row(weights, inputs[index]) * energy_pj[index]
                 late = amount * (position - step)
-                store(arriving, step, load(arriving, step) + (amount - late))
-                store(arriving, step + 1, load(arriving, step + 1) + late)
-            level = load(charge, group) * before
+                store_row(arriving, step, load_row(arriving, step) + (amount - late))
+                store_row(arriving, step + 1, load_row(arriving, step + 1) + late)
+            level = load_row(charge, group) * before
             waiting = light = most = wait = zero
             for step in range(n_steps):
-                waiting = waiting + load(arriving, step)
-                store(arriving, step, zero)
+                waiting = waiting + load_row(arriving, step)
+                store_row(arriving, step, zero)
                 level = level * keep + waiting * passed
                 level = where_above(level, empty_pc, level, empty_pc)
                 waiting = waiting * drain
@@ -214,17 +214,17 @@ def _respond(
                 wait = wait + where_above(most, needed, 0.0, 1.0)
             level = level * after + waiting * passed_after
             if won and cancel_ma > 0:
-                store(charge, group, level - cancelled_pc)
+                store_row(charge, group, level - cancelled_pc)
                 continue
-            store(charge, group, level)
-            store(waits, 0, wait)
-            for lane in range(WIDTH):
+            store_row(charge, group, level)
+            store_row(waits, 0, wait)
+            for lane in range(FLOAT_WIDTH):
                 if won and cancel_ma > 0:
                     charge[group, lane] -= cancelled_pc
                 elif waits[0, lane] < n_steps:
                     won = True
                     spike_ns.append(first_ns + (waits[0, lane] + 1) * step_ns + latency_ns)
-                    lasers.append(group * WIDTH + lane)
+                    lasers.append(group * FLOAT_WIDTH + lane)
                     left = math.exp(min(spike_ns[-1] - end_ns, 0.0) / lifetime_ns)
                     charge[group, lane] -= spent_pc * left
         next_slot = slot + 1

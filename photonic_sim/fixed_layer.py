@@ -9,27 +9,26 @@ import zlib
 
 import numpy as np
 
-from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import check_size
 from lava_fixed.network import Layer
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.plumbing.threads import map_blocks
+from lava_fixed.target import Support
 from photonic_sim.bank import Bank
 from photonic_sim.hardware import Hardware
 from photonic_sim.links import CLOCKED_PJ, DelayLines
 from photonic_sim.settings import Multiplexing
 from photonic_sim.signals import Drive, Pulses
 
+SUPPORT = Support(
+    "The laser model",
+    ("regular", "poisson"),
+    ("dense",),
+    ("lif", "adder"),
+    advice="For convolutions on lasers, see `lava-fixed photonic train`.",
+)
 MAX_PULSES = 1 << 25
 """In all delay lines together, for one sample."""
-
-
-def check_dense(layer: Layer) -> None:
-    if layer.convolution:
-        raise LavaFixedError(
-            "Only dense models run on lasers, and this one is convolutional. Train it without "
-            "kernel_size, or see `lava-fixed photonic train` for a photonic convolutional network."
-        )
 
 
 class LaserLayer:
@@ -44,11 +43,11 @@ class LaserLayer:
         pc_per_weight: float,
         bias: np.ndarray,
     ) -> None:
-        check_dense(layer)
+        SUPPORT.check(layer)
         self.layer = layer
         self.n_lasers = min(multiplexing.n_physical_lasers, layer.n_neurons)
         self.n_slots = -(-layer.n_neurons // self.n_lasers)
-        n_pulses = self.n_slots * layer.n_features * layer.encoder.most_spikes
+        n_pulses = self.n_slots * layer.n_features * layer.encoder.total_bounds.high
         check_size("pulses in flight", n_pulses, MAX_PULSES, "Raise n_physical_lasers.")
         self.slot_ns = multiplexing.presentation_ns + multiplexing.guard_ns
         self.step_ns = multiplexing.presentation_ns / layer.n_steps
@@ -65,7 +64,7 @@ class LaserLayer:
 
     def drive(self, sample: np.ndarray) -> Drive:
         """All that the lasers receive for one sample of uint8 inputs."""
-        steps, features = np.nonzero(self.layer.encoder.spikes(sample[None])[0])
+        steps, features = np.nonzero(self.layer.encoder.frames(sample[None])[0])
         pulses = Pulses(steps * self.step_ns, features, np.full(len(steps), CLOCKED_PJ))
         carried = self.lines.carry(pulses, zlib.crc32(sample.tobytes()))
         return Drive.photocurrent(carried, self.pc_per_pj) + self.biases

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from lava_fixed.plumbing.compiling import compiled
-from photonic_sim.floats import WIDTH, all_below, load, store, where_above
+from lava_fixed.plumbing.lanes import FLOAT_WIDTH, bits_above, load_row, store_row, where_above
 from photonic_sim.hardware import MAX_RATE_PER_STEP
 
 GAIN, BLEACH, PHOTONS = 0, 1, 2
@@ -47,10 +47,11 @@ STEP_PARTS = (1, 4, 16)
 @compiled
 def _slopes(table: np.ndarray, state: Any, pump: Any, decay: Any, glow: Any) -> Any:
     gain, bleach, photons = state
-    saturation = photons * load(table, SATURATION)
+    saturation = photons * load_row(table, SATURATION)
     return (
-        pump - photons * load(table, LOSS) - gain * (photons + decay),
-        photons * load(table, ABSORPTION) - bleach * (saturation + load(table, ABSORBER_DECAY)),
+        pump - photons * load_row(table, LOSS) - gain * (photons + decay),
+        photons * load_row(table, ABSORPTION)
+        - bleach * (saturation + load_row(table, ABSORBER_DECAY)),
         glow + photons * (gain + bleach),
     )
 
@@ -76,58 +77,59 @@ def _runge_kutta(
 @compiled
 def _integrate(table: np.ndarray, n_steps: int, n_parts: int) -> bool:
     """Take steps, each in ``n_parts``. If that proves unstable, change nothing and say so."""
-    state = load(table, GAIN), load(table, BLEACH), load(table, PHOTONS)
-    charge, peak = load(table, CHARGE_PC), state[2]
-    energy, moment = load(table, ENERGY), load(table, MOMENT)
-    decay = load(table, GAIN_DECAY) - load(table, LIGHT_MW) * load(table, PUMP_PER_MW)
+    state = load_row(table, GAIN), load_row(table, BLEACH), load_row(table, PHOTONS)
+    charge, peak = load_row(table, CHARGE_PC), state[2]
+    energy, moment = load_row(table, ENERGY), load_row(table, MOMENT)
+    decay = load_row(table, GAIN_DECAY) - load_row(table, LIGHT_MW) * load_row(table, PUMP_PER_MW)
     steady_pump = (
-        (load(table, CURRENT_MA) + load(table, NOISE_MA)) * load(table, PUMP_PER_MA)
-        - load(table, TRANSPARENCY) * load(table, GAIN_DECAY)
-        - load(table, LOSS) * decay
+        (load_row(table, CURRENT_MA) + load_row(table, NOISE_MA)) * load_row(table, PUMP_PER_MA)
+        - load_row(table, TRANSPARENCY) * load_row(table, GAIN_DECAY)
+        - load_row(table, LOSS) * decay
     )
-    pump_per_pc = load(table, MA_PER_PC) * load(table, PUMP_PER_MA)
-    empty = load(table, LOSS) + load(table, TRANSPARENCY)
+    pump_per_pc = load_row(table, MA_PER_PC) * load_row(table, PUMP_PER_MA)
+    empty = load_row(table, LOSS) + load_row(table, TRANSPARENCY)
     for _ in range(n_steps):
         pump = steady_pump + charge * pump_per_pc
-        charge = charge - charge * load(table, DRAIN)
+        charge = charge - charge * load_row(table, DRAIN)
         # Spontaneous emission matters only while the carriers move slowly, so it is held a step.
         carriers = state[0] + empty
-        glow = carriers * carriers * load(table, SPONTANEOUS)
+        glow = carriers * carriers * load_row(table, SPONTANEOUS)
         if n_parts == 1:
             state = _runge_kutta(table, state, pump, decay, glow, 1.0)
         else:
             for _ in range(n_parts):
                 state = _runge_kutta(table, state, pump, decay, glow, 1 / n_parts)
         moment = moment + energy
-        energy = energy + where_above(state[2], load(table, FLOOR), state[2], 0.0)
+        energy = energy + where_above(state[2], load_row(table, FLOOR), state[2], 0.0)
         peak = where_above(peak, state[2], peak, state[2])
     limit = MAX_RATE_PER_STEP * n_parts
-    if not (
-        all_below(peak, limit)
-        and all_below(peak * load(table, SATURATION), limit)
-        and all_below(state[0] * state[0], limit * limit)
-    ):
+    stable = (
+        bits_above(limit, peak)
+        & bits_above(limit, peak * load_row(table, SATURATION))
+        & bits_above(limit * limit, state[0] * state[0])
+    )
+    if stable != (1 << FLOAT_WIDTH) - 1:
         return False
     # Inhibition can empty the gain section, and no more.
-    store(table, GAIN, where_above(state[0] + empty, 0.0, state[0], empty * -1.0))
-    store(table, BLEACH, state[1])
-    store(table, PHOTONS, state[2])
+    store_row(table, GAIN, where_above(state[0] + empty, 0.0, state[0], empty * -1.0))
+    store_row(table, BLEACH, state[1])
+    store_row(table, PHOTONS, state[2])
     # Left to decay, the charge would turn subnormal, which is slow on some processors.
-    store(
+    store_row(
         table,
         CHARGE_PC,
         where_above(where_above(charge, 0.0, charge, charge * -1.0), 1e-12, charge, 0.0),
     )
-    store(table, ENERGY, energy)
-    store(table, MOMENT, moment)
+    store_row(table, ENERGY, energy)
+    store_row(table, MOMENT, moment)
     return True
 
 
 @compiled
 def _draw_noise(table: np.ndarray, key: int, tick: int) -> None:
     """A hash of the time and the laser (SplitMix64), so that a slot can be run again alike."""
-    for lane in range(WIDTH):
-        word = np.uint64(key) + np.uint64(tick * WIDTH + lane) * np.uint64(0x9E3779B97F4A7C15)
+    for lane in range(FLOAT_WIDTH):
+        word = np.uint64(key) + np.uint64(tick * FLOAT_WIDTH + lane) * np.uint64(0x9E3779B97F4A7C15)
         word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
         word = (word ^ word >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
         bits = np.int64(word ^ word >> np.uint64(31))
@@ -168,7 +170,7 @@ def advance(
         stop = min(end, (step // TICK_STEPS + 1) * TICK_STEPS)
         if len(record):
             for row in range(3):
-                store(record, 3 * (step - start) + row, load(table, row))
+                store_row(record, 3 * (step - start) + row, load_row(table, row))
         if len(record) or begun > done:
             stop = step + 1
         elif begun < len(events) and events[begun, 0] < stop:
@@ -182,7 +184,7 @@ def advance(
             return np.empty((0, 3)), False
         step = stop
         if step % TICK_STEPS == 0 or step == end:
-            for lane in range(WIDTH):
+            for lane in range(FLOAT_WIDTH):
                 energy = table[ENERGY, lane]
                 if energy > 0 and table[PHOTONS, lane] < table[FLOOR, lane]:
                     centre = step - np.float64(table[MOMENT, lane] / energy)
@@ -201,4 +203,6 @@ def _add(
     table: np.ndarray, events: np.ndarray, index: int, weights: np.ndarray, share: float
 ) -> None:
     port, amount = int(events[index, 1]), events[index, 3] * share
-    store(table, port, load(table, port) + load(weights, int(events[index, 2])) * amount)
+    store_row(
+        table, port, load_row(table, port) + load_row(weights, int(events[index, 2])) * amount
+    )

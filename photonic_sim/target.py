@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lava_fixed.errors import LavaFixedError, check_number
-from lava_fixed.model import Calibration, Model
-from lava_fixed.network import FULL_DECAY, Layer
+from lava_fixed.model import Model
+from lava_fixed.model.records import Calibration
+from lava_fixed.network import Layer
+from lava_fixed.network.elements import FULL_DECAY, LIF
 from lava_fixed.plumbing.arrays import check_shape
 from lava_fixed.target import Run
-from photonic_sim.fixed_layer import LaserLayer, check_dense
+from photonic_sim.fixed_layer import SUPPORT, LaserLayer
 from photonic_sim.settings import Settings
 
 _SURVEYED_SAMPLES = 1024
@@ -22,7 +24,7 @@ class PhotonicTarget:
 
     def __init__(self, model: Model, **changes: Any) -> None:
         layer = model.network.layer
-        check_dense(layer)
+        SUPPORT.check(layer)
         if model.photonic is None:
             raise LavaFixedError(
                 "This model has no readout for lasers. Make one: "
@@ -58,7 +60,7 @@ def calibrate(model: Model, X: ArrayLike, y: ArrayLike, settings: Settings | Non
     from lava_fixed.fitting.training import class_weights
 
     settings, layer = settings or Settings(), model.network.layer
-    check_dense(layer)
+    SUPPORT.check(layer)
     inputs, y_index = model.inputs(np.asarray(X)), _class_indices(model, np.asarray(y))
     check_shape("y", y_index, (len(inputs),))
     multiplexing = settings.multiplexing
@@ -82,8 +84,8 @@ def calibrate(model: Model, X: ArrayLike, y: ArrayLike, settings: Settings | Non
 def _survey(layer: Layer, inputs: np.ndarray) -> tuple[np.ndarray, float]:
     """Each neuron's bias beyond the edge of firing, and the spread of the drive, per step."""
     rows = inputs[:: len(inputs) // _SURVEYED_SAMPLES + 1]
-    drive = layer.encoder.spike_totals[rows] / layer.n_steps @ layer.weights.T
-    if lif := layer.lif:
+    drive = layer.encoder.usual_totals[rows] / layer.n_steps @ layer.weights.T
+    if isinstance(lif := layer.element, LIF):
         kept = FULL_DECAY / lif.current_decay
         bias = (lif.bias - lif.threshold * lif.voltage_decay / FULL_DECAY) / kept
     else:

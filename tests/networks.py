@@ -4,10 +4,18 @@ import numpy as np
 
 from lava_fixed.bounds import layer_bounds
 from lava_fixed.model import Model
-from lava_fixed.network import LIF, Layer, Network, Readout
-from lava_fixed.network.encoders import Encoder
-from lava_fixed.network.geometries import Convolution
-from lava_fixed.scaling import Scaler
+from lava_fixed.model.scaler import Scaler
+from lava_fixed.network import Layer, Network
+from lava_fixed.network.elements import LIF, Adder
+from lava_fixed.network.encoders import ENCODERS
+from lava_fixed.network.geometries import Convolution, Dense
+from lava_fixed.network.readout import Readout
+
+
+def layer_of(encoder, weights, bits, lif=None, convolution=None):
+    """Dense unless a convolution is given, and of adders unless neurons are."""
+    geometry = convolution or Dense(np.shape(weights)[1])
+    return Layer(encoder, geometry, weights, bits, lif or Adder())
 
 
 def random_weights(rng, shape, bits):
@@ -55,8 +63,8 @@ def random_network(seed, *, encoder=None, element=None, convolutional=None, **fi
         pick("current_decay", 4096, 4096, 2048, 1, int(rng.integers(1, 4097))),
         pick("voltage_decay", 0, 128, 4095, 1, int(rng.integers(0, 4096))),
     )
-    layer = Layer(
-        Encoder(encoder, n_steps, max_spikes, int(rng.integers(2**32))),
+    layer = layer_of(
+        ENCODERS[encoder](n_steps, max_spikes, int(rng.integers(2**32))),
         weights,
         bits,
         lif if element == "lif" else None,

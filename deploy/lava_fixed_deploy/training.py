@@ -8,7 +8,8 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.estimators import FixedWeightClassifier
-from lava_fixed.model import Model, hash_rows
+from lava_fixed.model import Model
+from lava_fixed.model.records import hash_rows
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import Data, check_source, load_data
@@ -51,13 +52,12 @@ class Training:
 
     def __str__(self) -> str:
         layer = self.model.network.layer
-        elements = "LIF neurons" if layer.lif else "adders"
         column = f' of "{self.model.label_name}"' if self.model.label_name else ""
         accuracy = self.held_out or "unknown, as there are too few distinct samples to hold any out"
         return (
             f"Trained on {self.n_samples:,} samples: {layer.n_features:,} features -> "
-            f"{layer.n_neurons:,} {elements} -> {len(self.model.classes):,} classes{column}, "
-            f"{layer.n_steps} steps, {layer.weight_bits}-bit weights.\n"
+            f"{layer.n_neurons:,} {layer.element.noun} -> {len(self.model.classes):,} classes"
+            f"{column}, {layer.n_steps} steps, {layer.weight_bits}-bit weights.\n"
             f"Held-out accuracy: {accuracy}."
         )
 

@@ -87,7 +87,9 @@ def verify(
     layer, exact = model.network.layer, target not in ANALOGUE_TARGETS
     # The simulator keeps each voltage in 32 bits, and the specification several signals in 64.
     step_bytes = (
-        8 * (layer.windows.size + 5 * layer.n_neurons) if target == "sim" else 8 * layer.n_neurons
+        8 * (layer.geometry.windows.size + 9 * layer.n_neurons)
+        if target == "sim"
+        else 8 * layer.n_neurons
     )
     batch_size = _BATCH_BYTES // (layer.n_steps * step_bytes) + 1
     n_agreed, n_mismatches, spike_counts, first = 0, 0, [], None
@@ -126,7 +128,8 @@ def specified_run(network: Network, inputs: np.ndarray) -> Run:
     """What the plain statement of the arithmetic gives."""
     scores = network.readout.scores(arithmetic.counts(network.layer, inputs))
     return Run(
-        scores, arithmetic.trace(network.layer, inputs).spikes if network.layer.lif else None
+        scores,
+        arithmetic.trace(network.layer, inputs).spikes if network.layer.element.spiking else None,
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError, require_extra
 from lava_fixed.network import Network
+from lava_fixed.network.geometries import Convolution
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.target import Run
 from lava_fixed_hdl import protocol
@@ -122,8 +123,11 @@ def _open(device: str) -> Any:
 
 
 def _longest_wait_s(widths: Widths) -> float:
-    network, convolution = widths.network, widths.network.layer.convolution
-    slowest = Plan(widths, Parallelism(1, convolution.kernel[0] if convolution else 1, 1))
+    network, convolution = widths.network, widths.network.layer.geometry
+    slowest = Plan(
+        widths,
+        Parallelism(1, convolution.kernel[0] if isinstance(convolution, Convolution) else 1, 1),
+    )
     slowest_hz = 1e6 * min(min(board.clocks_mhz) for board in BOARDS.values())
     wire_s = protocol.wire_seconds(network.layer.n_features, network.n_classes, widths.word_bits)
     # Escapes can double a frame.

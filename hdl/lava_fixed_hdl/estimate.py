@@ -5,6 +5,7 @@ from typing import NamedTuple
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import check_size
 from lava_fixed.network import Network
+from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl.boards import BOARDS, DEFAULT_BOARD, Board, find_board
 from lava_fixed_hdl.plan import Parallelism, Plan, candidates
 from lava_fixed_hdl.resources import count_resources
@@ -121,7 +122,9 @@ def estimate_plan(plan: Plan, board: Board) -> Estimate:
     memory_setting = (
         "weight_bits" if used.weight_memories >= used.readout_memories else "readout_bits"
     )
-    logic_setting = "kernel_size" if plan.network.layer.convolution else "weight_bits"
+    logic_setting = (
+        "kernel_size" if isinstance(plan.network.layer.geometry, Convolution) else "weight_bits"
+    )
     for resource, needed, available, setting in (
         ("block RAMs", used.memories, board.memories, memory_setting),
         ("LUTs", luts, int(board.luts * _FULL_SHARE), logic_setting),

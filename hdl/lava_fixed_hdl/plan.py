@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError, check_integer
+from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl.widths import Widths, tree_depth
 
 # Registers besides the adder tree's: from the windows to the counts at most, and from end to end.
@@ -48,7 +49,7 @@ class Plan:
 
     def __init__(self, widths: Widths, parallelism: Parallelism) -> None:
         network = widths.network
-        layer, convolution = network.layer, network.layer.convolution
+        layer, convolution = network.layer, network.layer.geometry
         self.network, self.widths = network, widths
         self.n_taps = layer.weights.shape[1]
         check_integer("Neurons per cycle", parallelism.neurons, 1, layer.n_filters)
@@ -56,7 +57,10 @@ class Plan:
         check_integer("Classes per cycle", parallelism.classes, 1, network.n_classes)
         self.parallelism = Parallelism(*map(int, parallelism))
         self.lanes, self.taps, self.classes = self.parallelism
-        if convolution and self.taps not in (convolution.kernel[0], self.n_taps):
+        if isinstance(convolution, Convolution) and self.taps not in (
+            convolution.kernel[0],
+            self.n_taps,
+        ):
             raise LavaFixedError(
                 f"Taps per cycle must be {convolution.kernel[0]} (one column of the window) or "
                 f"{self.n_taps} (all of it), not {self.taps}."
@@ -79,14 +83,16 @@ class Plan:
         self.n_slices = ceil_divide(self.lanes, self.slice_lanes)
         self.position_slices = self.n_groups * self.n_slices
 
-        self.grid = convolution.grid if convolution else (1, 1)
-        self.pooled_grid = convolution.pooled_grid if convolution else (1, 1)
-        self.pool = convolution.pool if convolution else (1, 1)
+        self.grid = convolution.grid if isinstance(convolution, Convolution) else (1, 1)
+        self.pooled_grid = (
+            convolution.pooled_grid if isinstance(convolution, Convolution) else (1, 1)
+        )
+        self.pool = convolution.pool if isinstance(convolution, Convolution) else (1, 1)
         self.n_pools = self.pooled_grid[0] * self.pooled_grid[1]
         self.n_counts = self.n_pools * self.position_slices * self.slice_lanes
         """What the readout takes for one sample, padding included."""
 
-        if convolution:
+        if isinstance(convolution, Convolution):
             rows, columns, channels = convolution.image_shape
             height, width = convolution.kernel
             self.row_marks = Marks(height - 1, convolution.stride[0], rows)
@@ -96,20 +102,26 @@ class Plan:
         else:
             # The first chunk is the short one, so that the last ends with the sample.
             self.window_marks = Marks((self.n_taps - 1) % self.taps, self.taps, self.n_taps)
-        self.row_words = self.window_marks.length if convolution else self.n_chunks
+        self.row_words = (
+            self.window_marks.length if isinstance(convolution, Convolution) else self.n_chunks
+        )
         """Chunks that are stored for one row of positions."""
 
         in_flight_cycles = _LONGEST_PIPELINE + tree_depth(self.taps)
         self.queue_slack = (in_flight_cycles // self.group_cycles + 2) * self.n_slices
         """Slices that can still reach the queue of counts once it has stopped the windows."""
         # Pools end a row at a time. And a slice that only passes through must not stop anything.
-        row_slices = self.pooled_grid[1] * self.position_slices if convolution else 0
+        row_slices = (
+            self.pooled_grid[1] * self.position_slices
+            if isinstance(convolution, Convolution)
+            else 0
+        )
         self.queue_depth = self.queue_slack + max(row_slices, self.n_slices + 3)
 
     def by_chunk(self, per_tap: np.ndarray) -> np.ndarray:
         """(..., n_taps) as (..., n_chunks, taps), in the order in which inputs arrive."""
         outer = per_tap.shape[:-1]
-        if convolution := self.network.layer.convolution:
+        if isinstance(convolution := self.network.layer.geometry, Convolution):
             per_tap = per_tap.reshape(*outer, convolution.kernel[0], -1).swapaxes(-1, -2)
         flat = per_tap.reshape(*outer, -1)
         padding = [(0, 0)] * len(outer) + [(-self.n_taps % self.taps, 0)]
@@ -139,7 +151,7 @@ class Plan:
         rows, columns = self.grid
         readout_cycles = self.n_counts * self.n_folds
         start, row_cycles = layer.n_features, columns * position_cycles
-        if layer.convolution:
+        if isinstance(layer.geometry, Convolution):
             start = (self.row_marks.first + 1) * self.row_words
             row_cycles = max(row_cycles, self.row_marks.stride * self.row_words)
         # Counts leave a pool only with its last row, and a dense layer with each group.
@@ -162,8 +174,12 @@ def candidates(widths: Widths) -> Iterator[Plan]:
     """Plans from the smallest to the largest, in steps of half or so in each direction."""
     network = widths.network
     n_filters, n_taps = network.layer.weights.shape
-    convolution = network.layer.convolution
-    taps = {convolution.kernel[0], n_taps} if convolution else _ladder(n_taps, 2)
+    convolution = network.layer.geometry
+    taps = (
+        {convolution.kernel[0], n_taps}
+        if isinstance(convolution, Convolution)
+        else _ladder(n_taps, 2)
+    )
     for sizes in product(_ladder(n_filters, 1.3), sorted(taps), _ladder(network.n_classes, 2)):
         yield Plan(widths, Parallelism(*sizes))
 

@@ -7,7 +7,7 @@ both directions, and a late reply cannot pass for that of another sample.
 
 import zlib
 
-from lava_fixed.model import network_hash
+from lava_fixed.model.file import network_hash
 from lava_fixed.network import Network
 
 BAUD = 3_000_000

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lava_fixed.network import FRACTION_BITS
+from lava_fixed.network.elements import FRACTION_BITS, LIF
+from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl.plan import Plan, ceil_divide
 from lava_fixed_hdl.widths import TABLE_TAPS, decay_terms
 
@@ -123,8 +124,8 @@ def _windows(used: Resources, plan: Plan) -> None:
     if plan.widths.poisson:
         used.queue(8, layer.n_features + 1)
         used.gate_bits += 130
-    if layer.convolution:
-        height = layer.convolution.kernel[0]
+    if isinstance(layer.geometry, Convolution):
+        height = layer.geometry.kernel[0]
         used.queue(9, layer.n_features + 1)
         if height > 1:
             used.delay_line((height - 1) * level_bits, plan.row_words)
@@ -169,12 +170,12 @@ def _synapses(used: Resources, plan: Plan) -> None:
 
 
 def _neurons(used: Resources, plan: Plan) -> None:
-    widths, lif, lanes = plan.widths, plan.network.layer.lif, plan.lanes
+    widths, lif, lanes = plan.widths, plan.network.layer.element, plan.lanes
     bounds = widths.layer
-    count_bits = widths.neuron_counts.bits - (lif is not None)
+    count_bits = widths.neuron_counts.bits - lif.spiking
     used.accumulator(lanes * count_bits, 1, widths.n_rounds)
     used.gate_bits += lanes * count_bits
-    if lif is None:
+    if not isinstance(lif, LIF):
         return
     voltage_bits = bounds.voltage.bits - (0 if widths.leaky else FRACTION_BITS)
     used.accumulator(lanes * voltage_bits, 1, 2)
@@ -194,7 +195,7 @@ def _neurons(used: Resources, plan: Plan) -> None:
 
 def _readout(used: Resources, plan: Plan, spare_multipliers: bool) -> None:
     widths, network = plan.widths, plan.network
-    count_bits = widths.layer.counts.bits - (network.layer.lif is not None)
+    count_bits = widths.layer.counts.bits - network.layer.element.spiking
     slice_bits = plan.slice_lanes * count_bits
     used.accumulator(slice_bits, plan.position_slices, plan.pool[1])
     used.accumulator(slice_bits, plan.position_slices * plan.pooled_grid[1], plan.pool[0])

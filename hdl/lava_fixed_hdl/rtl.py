@@ -73,6 +73,6 @@ class RtlTarget:
             lanes = np.unpackbits(beats, axis=1, count=plan.lanes, bitorder="little")
             by_group = lanes.reshape(n_samples, -1, plan.n_groups, layer.n_steps, plan.lanes)
             by_step = by_group.transpose(0, 3, 1, 2, 4).reshape(
-                *fired.shape[:2], len(layer.windows), -1
+                *fired.shape[:2], layer.geometry.n_positions, -1
             )
             fired[:] = by_step[..., : layer.n_filters].reshape(fired.shape)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from lava_fixed.bounds import Interval, layer_bounds, readout_bounds
-from lava_fixed.network import DECAY_BITS, FULL_DECAY, VOLTAGE_LIMIT, Network
+from lava_fixed.bounds import layer_bounds, readout_bounds
+from lava_fixed.network import Network
+from lava_fixed.network.elements import DECAY_BITS, FULL_DECAY, LIF, VOLTAGE_LIMIT
+from lava_fixed.network.interval import Interval
 
 TABLE_TAPS = 4
 """Spikes that index one table of summed weights: the inputs of a LUT4."""
@@ -37,13 +39,13 @@ class Widths:
 
     def __init__(self, network: Network) -> None:
         layer = network.layer
-        encoder, lif = layer.encoder, layer.lif
+        encoder, lif = layer.encoder, layer.element if isinstance(layer.element, LIF) else None
         self.network = network
         self.layer = layer_bounds(layer)
         self.readout = readout_bounds(network)
 
         self.poisson = encoder.kind == "poisson"
-        self.levels: np.ndarray = encoder.cutoffs if self.poisson else encoder.spike_totals
+        self.levels: np.ndarray = encoder.levels
         """What each input becomes before it is stored: its cutoff, or its number of spikes."""
         self.level_bits = int(self.levels.max()).bit_length()
 

@@ -9,9 +9,11 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lava_fixed import arithmetic
-from lava_fixed.network import LIF, Layer, Network, Readout
-from lava_fixed.network.encoders import Encoder
+from lava_fixed.network import Network
+from lava_fixed.network.elements import LIF
+from lava_fixed.network.encoders import RegularEncoder
 from lava_fixed.network.geometries import Convolution
+from lava_fixed.network.readout import Readout
 from lava_fixed_hdl import protocol
 from lava_fixed_hdl.gateware import (
     axi,
@@ -26,7 +28,7 @@ from lava_fixed_hdl.gateware import (
 from lava_fixed_hdl.gateware.blocks import shape_of
 from lava_fixed_hdl.plan import Marks, Parallelism, Plan
 from lava_fixed_hdl.widths import Widths
-from tests.networks import random_inputs, random_network
+from tests.networks import layer_of, random_inputs, random_network
 
 
 @dataclass
@@ -139,7 +141,7 @@ def _image_network(encoder):
 
 def _chunks(plan, per_round):
     """(samples, rounds, features) in the order of samples, positions, groups, rounds and chunks."""
-    chunks = plan.by_chunk(per_round[:, :, plan.network.layer.windows]).swapaxes(1, 2)
+    chunks = plan.by_chunk(per_round[:, :, plan.network.layer.geometry.windows]).swapaxes(1, 2)
     return np.repeat(chunks[:, :, None], plan.n_groups, axis=2).reshape(-1, plan.taps)
 
 
@@ -189,7 +191,7 @@ def _encoder_cases(rng):
     inputs[0, :2] = 0, 255
     for name, n_steps, taps in (("regular_7", 7, 1), ("regular_8", 8, 6)):
         plan = _plan(dense(element="lif", n_steps=n_steps, max_spikes=n_steps), 1, taps, 1)
-        spikes = _chunks(plan, plan.network.layer.encoder.spikes(inputs))
+        spikes = _chunks(plan, plan.network.layer.encoder.frames(inputs))
         yield name, Case(encoders.RegularEncoder(plan), _level_chunks(plan, inputs), spikes)
     plan = _plan(dense(element="adder", n_steps=30, max_spikes=21), 1, 3, 1)
     bits = plan.widths.levels[inputs][:, None] >> np.arange(4, -1, -1)[:, None] & 1
@@ -200,7 +202,7 @@ def _encoder_cases(rng):
 
     plan = _plan(_image_network("poisson"), 2, 3, 1)
     encoder, images = plan.network.layer.encoder, rng.integers(0, 256, (2, 64), dtype=np.uint8)
-    levels, spikes = _level_chunks(plan, images), _chunks(plan, encoder.spikes(images))
+    levels, spikes = _level_chunks(plan, images), _chunks(plan, encoder.frames(images))
     keys = {"key": encoder.keys(images)}
     yield "poisson", Case(encoders.PoissonEncoder(plan), levels, spikes, others=keys)
     keys = {"key": encoder.keys(inputs)}
@@ -241,9 +243,9 @@ def _neuron_cases(rng):
 
 def saturating_network():
     """Given `SATURATING_INPUTS`, it fires only because its voltage stops falling at the limit."""
-    encoder = Encoder("regular", 4, 4)
+    encoder = RegularEncoder(4, 4)
     weights = np.tile([-128] * 1000 + [127] * 600, (2, 1))
-    layer = Layer(encoder, weights, 8, LIF(100, np.array([0, -2048])))
+    layer = layer_of(encoder, weights, 8, LIF(100, np.array([0, -2048])))
     return Network(layer, Readout(np.eye(2, dtype=int), np.zeros(2, int), 2, 1.0))
 
 
@@ -252,7 +254,7 @@ SATURATING_INPUTS = np.array([[64] * 1000 + [128] * 600], np.uint8)
 
 
 def _neuron_case(network, inputs):
-    widths, lif = Widths(network), network.layer.lif
+    widths, lif = Widths(network), network.layer.element
     trace = arithmetic.trace(network.layer, inputs)
     drives, spikes = (
         signal.reshape(len(inputs), widths.n_rounds, -1, 2).swapaxes(1, 2).reshape(-1, 2)

@@ -9,9 +9,11 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError, check_integer
 from lava_fixed.fitting import weights as fixed_weights
-from lava_fixed.network import BIAS_BITS, MAX_THRESHOLD, Layer, check_layer_size
-from lava_fixed.network.encoders import FULL_SCALE
-from lava_fixed.network.geometries import Convolution
+from lava_fixed.limits import MAX_THRESHOLD
+from lava_fixed.network import Layer
+from lava_fixed.network.elements import BIAS_BITS, LIF, Adder, Element
+from lava_fixed.network.encoders import ENCODERS, FULL_SCALE
+from lava_fixed.network.geometries import Convolution, Dense, Geometry
 from lava_fixed.settings import LayerSettings
 
 _SAMPLE_WINDOWS = 4096
@@ -20,7 +22,7 @@ _FILTERS_TRIED = 16
 """For each one kept."""
 
 
-class Candidate(NamedTuple):
+class Draft(NamedTuple):
     layer: Layer
     float_weights: np.ndarray
     """Before rounding, in the units of the integer ones."""
@@ -54,9 +56,9 @@ def image_shape(settings: LayerSettings, sample_shape: tuple[int, ...]) -> tuple
     return (*map(int, shape), 1)[:3]
 
 
-def convolution_for(settings: LayerSettings, shape: Any) -> Convolution | None:
+def geometry_for(settings: LayerSettings, shape: Any, n_features: int) -> Geometry:
     if settings.kernel_size is None:
-        return None
+        return Dense(n_features)
 
     def pair(value: Any, default: list[int]) -> Any:
         return default if value is None else (value, value) if np.ndim(value) == 0 else value
@@ -68,30 +70,38 @@ def convolution_for(settings: LayerSettings, shape: Any) -> Convolution | None:
     return replace(unpooled, pool=pair(settings.pool, [-(-side // 4) for side in unpooled.grid]))
 
 
-def candidates(
-    settings: LayerSettings, inputs: np.ndarray, convolution: Convolution | None, seed: int
-) -> Iterator[Candidate]:
-    """The calibrated layer at each weight width that the settings allow, widest first."""
-    check_layer_size(int(settings.n_neurons), inputs.shape[1], convolution)
-    encoder = settings.make_encoder(seed)
-    windows = _sample_windows(inputs, convolution)
-    weights = _draw_weights(settings, windows.shape[1], convolution, seed)
+def drafts(
+    settings: LayerSettings, inputs: np.ndarray, geometry: Geometry, seed: int
+) -> Iterator[Draft]:
+    """The layer at each weight width that the settings allow, widest first."""
+    n_filters = int(settings.n_neurons)
+    geometry.check_filters(n_filters)
+    max_spikes = settings.max_spikes or settings.n_steps
+    encoder = ENCODERS[settings.encoder](settings.n_steps, max_spikes, seed)
+    windows = _sample_windows(inputs, geometry)
+    sliding = isinstance(geometry, Convolution)
+    weights = _draw_weights(settings, n_filters, geometry, seed)
     for bits in allowed_widths(settings.weight_bits):
         exact = fixed_weights.scaled_to_bits(weights, bits)
-        balanced = convolution is not None and settings.centred
+        balanced = sliding and settings.centred
         rounded = fixed_weights.rounded_in_balance(exact) if balanced else np.rint(exact)
-        lif, cramped = None, False
+        element: Element = Adder()
+        cramped = False
         if settings.element == "lif":
             # Whole numbers add up exactly in float64, in whatever order BLAS takes them.
             drive = windows @ rounded.T * (encoder.max_spikes / encoder.n_steps / FULL_SCALE)
-            threshold, bias = (
-                _convolutional_neurons(drive) if convolution else _dense_neurons(drive)
-            )
+            threshold, bias = _convolutional_neurons(drive) if sliding else _dense_neurons(drive)
             cramped = bool(np.abs(bias).max() > _BIAS_LIMIT)
-            bias = np.rint(bias).clip(-_BIAS_LIMIT, _BIAS_LIMIT).astype(int)
-            lif = settings.make_neurons(min(round(threshold), MAX_THRESHOLD), bias)
-        yield Candidate(
-            Layer(encoder, rounded.astype(np.int8), bits, lif, convolution), exact, cramped
+            element = LIF(
+                min(round(threshold), MAX_THRESHOLD)
+                if settings.threshold is None
+                else settings.threshold,
+                np.rint(bias).clip(-_BIAS_LIMIT, _BIAS_LIMIT).astype(int),
+                settings.current_decay,
+                settings.voltage_decay,
+            )
+        yield Draft(
+            Layer(encoder, geometry, rounded.astype(np.int8), bits, element), exact, cramped
         )
 
 
@@ -100,11 +110,11 @@ def allowed_widths(bits: int | None) -> range:
 
 
 def _draw_weights(
-    settings: LayerSettings, n_taps: int, convolution: Convolution | None, seed: int
+    settings: LayerSettings, n_filters: int, geometry: Geometry, seed: int
 ) -> np.ndarray:
-    n_rows = n_neurons = int(settings.n_neurons)
+    n_rows, n_taps = n_filters, geometry.n_taps
     # Very many filters cover all directions by chance, and choosing among them would be slow.
-    if convolution and settings.centred and n_neurons**2 * n_taps <= 1 << 25:
+    if isinstance(geometry, Convolution) and settings.centred and n_filters**2 * n_taps <= 1 << 25:
         n_rows *= _FILTERS_TRIED
     if settings.weights == "uniform":
         weights = fixed_weights.uniform_weights(n_rows, n_taps, seed)
@@ -115,14 +125,14 @@ def _draw_weights(
     if not settings.centred:
         return weights
     weights = fixed_weights.centred(weights)
-    if convolution is None:
+    if not isinstance(geometry, Convolution):
         return weights
-    return fixed_weights.most_unlike(fixed_weights.smooth_filters(weights, convolution), n_neurons)
+    return fixed_weights.most_unlike(fixed_weights.smooth_filters(weights, geometry), n_filters)
 
 
-def _sample_windows(inputs: np.ndarray, convolution: Convolution | None) -> np.ndarray:
+def _sample_windows(inputs: np.ndarray, geometry: Geometry) -> np.ndarray:
     """float64 (n, n_taps): what some windows of some samples hold."""
-    windows = convolution.windows() if convolution else np.arange(inputs.shape[1])[None]
+    windows = geometry.windows
     total = len(inputs) * len(windows)
     wanted = min(_SAMPLE_WINDOWS, max((1 << 24) // windows.shape[1], 64))
     picks = (

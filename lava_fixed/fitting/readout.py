@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from threadpoolctl import ThreadpoolController
 
 from lava_fixed.fitting.cross_entropy import cross_entropy
-from lava_fixed.network import Readout
+from lava_fixed.network.readout import Readout
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.plumbing.threads import map_blocks
 

@@ -1,30 +1,30 @@
 """From samples and settings to a model: scale, choose the layer, count, fit, round."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
 from itertools import tee
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.fitting.layers import (
-    Candidate,
+    Draft,
     allowed_widths,
-    candidates,
-    convolution_for,
+    drafts,
+    geometry_for,
     image_shape,
 )
 from lava_fixed.fitting.readout import FloatReadout, fit_logistic, quantize
+from lava_fixed.fitting.scaling import fit_scaler
 from lava_fixed.limits import MAX_TRAINING_COUNTS, MAX_WEIGHTS, check_size
-from lava_fixed.model import Origin, hash_rows
+from lava_fixed.model.records import Origin, hash_rows
+from lava_fixed.model.scaler import Scaler
 from lava_fixed.network import Layer, Network
-from lava_fixed.registers import Register, layer_registers, network_registers, readout_registers
-from lava_fixed.scaling import Scaler, fit_scaler
+from lava_fixed.registers import layer_registers, network_registers, readout_registers
 from lava_fixed.settings import ClassifierSettings, LayerSettings
 from lava_fixed.simulator import LayerSimulator
+from lava_fixed.target import Rule
 
-Item = TypeVar("Item")
 _FEWEST_READOUT_BITS = 4
 """Fewer cost more accuracy than fitting Loihi is worth by default."""
 
@@ -89,30 +89,30 @@ def fit_network(
         np.tile(data.y_index, len(moves)),
         np.tile(data.weight / len(moves), len(moves)),
     )
-    for candidate in _suitable_layers(settings, data, seed):
-        layer = candidate.layer
+    for draft in _suitable_layers(settings, data, seed):
+        layer = draft.layer
         check_size("readout weights", layer.n_counts * n_classes, MAX_WEIGHTS, "Lower n_neurons.")
         counts = _training_counts(layer, data, moves)
         readout = fit_logistic(counts, y_index, n_classes, weight, settings.C)
         network = _widest_readout(layer, readout, counts, weight, widths)
         # Only adders can overflow the readout by the width of their own weights.
-        if layer.lif or _fit(readout_registers(network, "lava")):
+        if layer.element.spiking or _fit(readout_registers(network, "lava")):
             break
-    used = {field.name: getattr(settings, field.name) for field in fields(ClassifierSettings)}
+    used = {name: getattr(settings, name) for name, *_ in ClassifierSettings.declared()}
     used["random_state"] = seed
-    return network, Origin(used, hash_rows(data.inputs), candidate.float_weights, *readout)
+    return network, Origin(used, hash_rows(data.inputs), draft.float_weights, *readout)
 
 
-def _fit(registers: list[Register]) -> bool:
+def _fit(registers: list[Rule]) -> bool:
     return all(register.fits for register in registers)
 
 
-def _suitable_layers(settings: LayerSettings, data: TrainingSet, seed: int) -> Iterator[Candidate]:
+def _suitable_layers(settings: LayerSettings, data: TrainingSet, seed: int) -> Iterator[Draft]:
     """Widest first: those that fit Loihi, then those that fit Lava, then whatever is left."""
-    convolution = convolution_for(settings, data.shape)
-    for_loihi, for_lava, rest = tee(candidates(settings, data.inputs, convolution, seed), 3)
+    geometry = geometry_for(settings, data.shape, data.inputs.shape[1])
+    for_loihi, for_lava, rest = tee(drafts(settings, data.inputs, geometry, seed), 3)
 
-    def fitting(layers: Iterable[Candidate], machine: Any) -> Iterator[Candidate]:
+    def fitting(layers: Iterable[Draft], machine: Any) -> Iterator[Draft]:
         return (c for c in layers if not c.cramped and _fit(layer_registers(c.layer, machine)))
 
     # All but a few adders overflow Loihi's readout at any width, and only a fit could tell.

@@ -9,10 +9,8 @@ import math
 
 import numpy as np
 
-from lava_fixed.errors import check_number
 from lava_fixed.network.geometries import Convolution
 
-WEIGHT_SOURCES = ("logistic", "uniform")
 ORBIT_BITS = 30
 """Fraction bits. With 24 or fewer, the orbits of different inputs merge."""
 ONE = 1 << ORBIT_BITS
@@ -40,9 +38,6 @@ def logistic_orbit(
     The first ``skip`` rows are left out. ``seed`` nudges the first row, by under 0.001, and chaos
     does the rest; 0 gives the paper's own orbit.
     """
-    check_number("map_r", r, 0, 2)
-    check_number("map_a", a, -1, 1)
-    check_number("map_b", b, 1e-6, 1e6)
     angles = np.arange(1, n_inputs + 1) / n_inputs * math.pi / b
     row = np.rint(a * _sine(angles) * ONE).astype(np.int64)
     row = np.minimum(row + seed * _SEED_STRIDE % _SEEDS, ONE)
@@ -67,7 +62,7 @@ def centred(weights: np.ndarray) -> np.ndarray:
 
 def smooth_filters(weights: np.ndarray, convolution: Convolution) -> np.ndarray:
     """Each row as a filter: blurred by about a pixel, blind to flat grey, and of unit length."""
-    filters = weights.reshape(-1, *convolution.kernel, convolution.image_shape[2])
+    filters = weights.reshape(-1, *convolution.window_shape)
     for axis in (1, 2):
         size = filters.shape[axis]
         blur = sum(

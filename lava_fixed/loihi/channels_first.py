@@ -6,11 +6,8 @@ from lava_fixed.network import Layer, Network
 
 
 def filters(layer: Layer) -> np.ndarray:
-    """int8 (filter, channel, row, column)."""
-    assert layer.convolution is not None
-    return layer.weights.reshape(layer.n_filters, *layer.convolution.kernel, -1).transpose(
-        0, 3, 1, 2
-    )
+    """int8 (filter, channel, row, column) for a convolution. Dense weights stay as they are."""
+    return np.moveaxis(layer.weights.reshape(-1, *layer.geometry.window_shape), -1, 1)
 
 
 def readout(network: Network) -> np.ndarray:

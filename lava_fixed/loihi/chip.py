@@ -10,6 +10,7 @@ from lava_fixed.activity import Activity
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.network import Network
 from lava_fixed.registers import network_registers
+from lava_fixed.target import Rule
 
 CHIP_CORES = 128
 CORE_NEURONS = 8192
@@ -28,26 +29,6 @@ ENERGY_SOURCE = (
     "Loihi 1 before silicon (Davies et al. 2018, Table 2), quoted second-hand; every neuron update "
     "is charged as an active one, and static power and input/output are left out"
 )
-
-
-class Rule(NamedTuple):
-    """One limit of the chip, against one network."""
-
-    name: str
-    used: int
-    limit: int
-    unit: str
-    setting: str
-    """What to lower when it does not fit."""
-    source: str
-
-    @property
-    def fits(self) -> bool:
-        return self.used <= self.limit
-
-    def __str__(self) -> str:
-        advice = "" if self.fits else f" Lower {self.setting} and train again."
-        return f"{self.name}: {self.used:,} {self.unit}, and the limit is {self.limit:,}.{advice}"
 
 
 class Placement(NamedTuple):
@@ -108,15 +89,12 @@ def energy_uj(activity: Activity) -> float:
 
 def register_widths(network: Network) -> list[Rule]:
     """No accumulator, current or total may wrap, for any input."""
-    return [
-        Rule(found.signal, found.bound.bits, found.bits, "bits", found.setting, LAVA_SOURCE)
-        for found in network_registers(network, "loihi")
-    ]
+    return [rule._replace(source=LAVA_SOURCE) for rule in network_registers(network, "loihi")]
 
 
 def reset_interval(network: Network) -> list[Rule]:
     """The chip resets neurons only at intervals that are a power of two. Adders need no reset."""
-    if network.layer.lif is None:
+    if not network.layer.element.spiking:
         return []
     n_steps = int(network.layer.n_steps)
     power = 1 << n_steps.bit_length() - 1
@@ -134,8 +112,8 @@ def core_count(cores: int) -> Rule:
 
 def place_layer(network: Network) -> Placement:
     layer = network.layer
-    filter_bytes = _divide_up(layer.weights.shape[1] * layer.weight_bits, 8)
-    return _place(layer.n_filters, filter_bytes, layer.n_neurons // layer.n_filters)
+    filter_bytes = _divide_up(layer.geometry.n_taps * layer.weight_bits, 8)
+    return _place(layer.n_filters, filter_bytes, layer.geometry.n_positions)
 
 
 def place_readout(network: Network) -> Placement:

@@ -3,8 +3,12 @@
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import check_size
 from lava_fixed.network import Network
-from lava_fixed.registers import check_registers, network_registers
+from lava_fixed.network.geometries import Convolution
+from lava_fixed.registers import network_registers
+from lava_fixed.target import Support, check_rules
 
+SUPPORT = Support("Lava", ("regular", "poisson"), ("dense", "convolutional"), ("lif", "adder"))
+"""Of Lava, Loihi, NetX and NIR alike."""
 MAX_WINDOW = 127
 """Lava's Conv keeps its kernel size and stride in int8."""
 MAX_READOUT_SYNAPSES = 1 << 26
@@ -13,10 +17,11 @@ MAX_READOUT_SYNAPSES = 1 << 26
 
 def check_cpu_fit(network: Network, target: str = "Lava") -> None:
     """Refuse what would wrap in Lava on the CPU."""
-    check_registers(network_registers(network, "lava"), target)
+    SUPPORT._replace(target=target).check(network.layer)
+    check_rules(network_registers(network, "lava"), target)
     check_readout_size(network)
-    convolution = network.layer.convolution
-    if convolution and max(*convolution.kernel, *convolution.stride) > MAX_WINDOW:
+    window = network.layer.geometry
+    if isinstance(window, Convolution) and max(*window.kernel, *window.stride) > MAX_WINDOW:
         raise LavaFixedError(
             f"{target} takes a kernel_size and a stride of at most {MAX_WINDOW}. "
             "Lower them and train again."

@@ -14,6 +14,8 @@ from lava_fixed.loihi.runner import TIMEOUT_S, GraphTarget
 from lava_fixed.loihi.runtime.worker import Job, Worker
 from lava_fixed.model import Model
 from lava_fixed.network import Layer, Network
+from lava_fixed.network.elements import LIF
+from lava_fixed.network.geometries import Convolution
 from lava_fixed.plumbing.files import PathLike, write_bytes
 from lava_fixed.target import Run
 
@@ -28,21 +30,21 @@ class NetxTarget(GraphTarget):
         require_lava_dl()
         check_cpu_fit(network, "NetX")
         super().__init__(network, 1, timeout_s)
-        self._start(spikes=network.layer.lif is not None)
+        self._start(spikes=network.layer.element.spiking)
 
     def run(self, inputs: np.ndarray, *, spikes: bool = False) -> Run:
         scores, trains = super().run(inputs, spikes=spikes)
-        if trains is not None and (convolution := self.network.layer.convolution):
-            trains = _swap_axes(trains, convolution.grid[::-1])
+        if trains is not None:
+            trains = _swap_axes(trains, self.network.layer.geometry.grid[::-1])
         return Run(scores, trains)
 
     def _frames(self, inputs: np.ndarray) -> np.ndarray:
         layer = self.network.layer
         frames = super()._frames(inputs)
-        if layer.lif is None:
+        if not layer.element.spiking:
             # Each batch ends in blank samples, so the next starts from zero.
             frames = np.diff(frames, axis=0, prepend=np.int16(0))
-        return _swap_axes(frames, layer.convolution.image_shape) if layer.convolution else frames
+        return _swap_axes(frames, (*layer.geometry.input_shape, 1))
 
     def _launch(self, spikes: bool) -> Worker:
         return _load(self.network, _contents(self.network, {}), spikes, self.timeout_s)
@@ -92,20 +94,20 @@ def _layers(network: Network) -> list[dict[str, Any]]:
     layer = network.layer
     sigma = {"type": "SDNN", "sigma_output": True}
     # Plain 8-bit weights are safe: the loader shifts them up until they are even, and sums back.
-    weights = channels_first.filters(layer) if layer.convolution else layer.weights
+    weights = channels_first.filters(layer)
     readout = channels_first.readout(network)
     fixed: dict[str, Any] = {"neuron": sigma}
-    if lif := layer.lif:
+    if isinstance(lif := layer.element, LIF):
         weights = 2 * weights.astype(np.int16)
         fixed["bias"] = 2 * lif.bias
         fixed["neuron"] = {
             "type": "CUBA",
-            "iDecay": int(lif.current_decay),
-            "vDecay": int(lif.voltage_decay),
-            "vThMant": 2 * int(lif.threshold),
+            "iDecay": lif.current_decay,
+            "vDecay": lif.voltage_decay,
+            "vThMant": 2 * lif.threshold,
         }
     last = {"type": "dense", "shape": [network.n_classes], "weight": readout, "neuron": sigma}
-    if (convolution := layer.convolution) is None:
+    if not isinstance(convolution := layer.geometry, Convolution):
         return [fixed | {"type": "dense", "shape": [layer.n_filters], "weight": weights}, last]
 
     rows, columns, channels = convolution.image_shape
@@ -123,13 +125,13 @@ def _layers(network: Network) -> list[dict[str, Any]]:
 
 def _usage(layer: Layer) -> dict[str, Any]:
     period = stream.period(layer)
-    if layer.lif:
+    if layer.element.spiking:
         arguments = {"reset_interval": period, "reset_offset": 1}
         frame = "the inputs' spikes in one step"
     else:
         arguments = {"input_message_bits": 16}
         frame = "each input's spike count, less its count in the sample before"
-    order = "(column, row, channel)" if layer.convolution else "(feature,)"
+    order = "(column, row, channel)" if isinstance(layer.geometry, Convolution) else "(feature,)"
     return {
         "loader_arguments": arguments,
         "frames_per_sample": period,

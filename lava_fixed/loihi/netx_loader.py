@@ -14,13 +14,15 @@ from unittest.mock import MagicMock
 import numpy as np
 from lava.utils.weightutils import clip_weights, determine_sign_mode, truncate_weights
 
-from lava_fixed.bounds import Interval, layer_bounds, readout_bounds
+from lava_fixed.bounds import layer_bounds, readout_bounds
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.loihi.netx import DESCRIPTION, require_lava_dl
 from lava_fixed.loihi.stream import MESSAGE_BITS
 from lava_fixed.network import Network
+from lava_fixed.network.geometries import Convolution
+from lava_fixed.network.interval import Interval
 from lava_fixed.plumbing.files import PathLike
-from lava_fixed.registers import Register, check_registers
+from lava_fixed.target import Rule, check_rules
 
 _ADVICE = "Raise n_neurons and train again, or use the lava target."
 
@@ -58,16 +60,16 @@ def check_loaded(loaded: Any, network: Network) -> None:
     bounds = layer_bounds(layer)
     # Adders receive the change in their inputs, which can cross their whole range either way.
     span = bounds.voltage.high - bounds.voltage.low
-    drive = bounds.drive.times(2) if layer.lif else Interval(-span, span)
-    if layer.convolution:
-        accumulator = Register("layer's accumulator", drive, MESSAGE_BITS, "weight_bits")
+    drive = bounds.drive.times(2) if layer.element.spiking else Interval(-span, span)
+    if isinstance(layer.geometry, Convolution):
+        accumulator = Rule.width("layer's accumulator", drive, MESSAGE_BITS)
     else:
         scale = _checked_scale("layer", first, stored[0]["weight"])
-        accumulator = Register("layer's accumulator", drive.times(scale), 32, "n_steps")
+        accumulator = Rule.width("layer's accumulator", drive.times(scale), 32, "n_steps")
     scale = _checked_scale("readout", last, stored[len(stored) - 1]["weight"])
     drive = readout_bounds(network).drive.times(scale)
-    total = Register("readout's accumulator", drive, 32, "weight_bits")
-    check_registers([accumulator, total], "NetX")
+    total = Rule.width("readout's accumulator", drive, 32)
+    check_rules([accumulator, total], "NetX")
 
 
 def _checked_scale(part: str, synapse: Any, stored: np.ndarray) -> int:

@@ -9,9 +9,11 @@ import numpy as np
 from lava_fixed.errors import require_extra
 from lava_fixed.limits import MAX_WEIGHTS, check_size
 from lava_fixed.loihi import channels_first
-from lava_fixed.loihi.cpu import check_readout_size
+from lava_fixed.loihi.cpu import SUPPORT, check_readout_size
 from lava_fixed.model import Model
-from lava_fixed.network import FRACTION_BITS, FULL_DECAY, LIF, Layer
+from lava_fixed.network import Layer
+from lava_fixed.network.elements import FRACTION_BITS, FULL_DECAY, LIF
+from lava_fixed.network.geometries import Convolution
 from lava_fixed.plumbing.files import PathLike, write_bytes
 
 STEP_S = 1e-4
@@ -36,30 +38,30 @@ def nir_graph(model: Model) -> Any:
     import nir
 
     network, layer = model.network, model.network.layer
+    SUPPORT._replace(target="NIR").check(layer)
     check_readout_size(network)
-    bias = np.zeros(layer.n_filters)
-    if layer.lif:
+    geometry, lif, bias = layer.geometry, layer.element, np.zeros(layer.n_filters)
+    if isinstance(lif, LIF):
         # The bias goes through the current, which multiplies a constant by 1 / current_decay.
-        bias = layer.lif.bias * (layer.lif.current_decay / FULL_DECAY)
-    convolution = layer.convolution
+        bias = lif.bias * (lif.current_decay / FULL_DECAY)
+    order = "(feature,)"
     # nir works out a convolution's shape as if its kernel were square.
-    sliding = convolution is not None and convolution.kernel[0] == convolution.kernel[1]
-    if convolution and sliding:
-        shape: tuple[int, ...] = (layer.n_filters, *convolution.grid)
+    if isinstance(geometry, Convolution) and geometry.kernel[0] == geometry.kernel[1]:
+        order = "(channel, row, column)"
+        shape: tuple[int, ...] = (layer.n_filters, *geometry.grid)
         filters = _floats(channels_first.filters(layer))
-        image = convolution.image_shape[:2]
-        nodes = [nir.Conv2d(image, filters, convolution.stride, 0, 1, 1, _floats(bias))]
+        image = geometry.image_shape[:2]
+        nodes = [nir.Conv2d(image, filters, geometry.stride, 0, 1, 1, _floats(bias))]
         # Counted from the end, the axes are the same with and without a batch.
         flatten = nir.Flatten({"input": np.array(shape)}, start_dim=-3)
         readout = [flatten, nir.Linear(_floats(channels_first.readout(network)))]
     else:
         shape = (layer.n_neurons,)
-        nodes = [nir.Affine(_matrix(layer), _floats(np.tile(bias, len(layer.windows))))]
+        nodes = [nir.Affine(_matrix(layer), _floats(np.tile(bias, geometry.n_positions)))]
         readout = [nir.Linear(_floats(network.unpooled_readout))]
-    if layer.lif:
-        nodes.append(nir.CubaLIF(**_neuron_parameters(layer.lif, shape)))
+    if isinstance(lif, LIF):
+        nodes.append(nir.CubaLIF(**_neuron_parameters(lif, shape)))
     graph = nir.NIRGraph.from_list(*nodes, *readout)
-    order = "(channel, row, column)" if sliding else "(feature,)"
     usage = {
         "step_s": STEP_S,
         "input": f"Start each sample at rest. At each step send its spikes, indexed {order}.",
@@ -77,7 +79,7 @@ def not_carried(layer: Layer) -> list[str]:
         "the rest from the graph's metadata.",
         "NIR has no integer widths, rounding or saturation, so scores can differ a little.",
     ]
-    if (lif := layer.lif) and lif.current_decay < FULL_DECAY and lif.bias.any():
+    if isinstance(lif := layer.element, LIF) and lif.current_decay < FULL_DECAY and lif.bias.any():
         notes.append(
             "NIR has no initial state, so the bias builds up with the current instead of acting "
             "at once, and predictions can change. To avoid that, train with current_decay=4096."
@@ -107,8 +109,8 @@ def _matrix(layer: Layer) -> np.ndarray:
     """The layer as one matrix, (n_neurons, n_features)."""
     size = layer.n_neurons * layer.n_features
     check_size("weights for NIR", size, MAX_WEIGHTS, "Use a square kernel, which NIR can share.")
-    matrix = np.zeros((len(layer.windows), layer.n_filters, layer.n_features), np.float32)
-    np.put_along_axis(matrix, layer.windows[:, None], layer.weights[None], axis=2)
+    matrix = np.zeros((layer.geometry.n_positions, layer.n_filters, layer.n_features), np.float32)
+    np.put_along_axis(matrix, layer.geometry.windows[:, None], layer.weights[None], axis=2)
     return matrix.reshape(layer.n_neurons, layer.n_features)
 
 

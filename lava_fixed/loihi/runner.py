@@ -16,6 +16,8 @@ from lava_fixed.loihi.chip import check_chip_fit
 from lava_fixed.loihi.cpu import check_cpu_fit
 from lava_fixed.loihi.runtime.worker import Job, Worker
 from lava_fixed.network import Network
+from lava_fixed.network.elements import LIF
+from lava_fixed.network.geometries import Dense
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.target import Run, empty_run
 
@@ -157,9 +159,13 @@ def side_by_side(network: Network, copies: int) -> Network:
         return network
     layer, readout = network.layer, network.readout
     diagonal = np.eye(copies, dtype=np.int8)
-    lif = layer.lif and replace(layer.lif, bias=np.tile(layer.lif.bias, copies))
+    element, geometry = layer.element, Dense(copies * layer.n_features)
+    if isinstance(element, LIF):
+        element = replace(element, bias=np.tile(element.bias, copies))
     return Network(
-        replace(layer, weights=np.kron(diagonal, layer.weights), lif=lif),
+        replace(
+            layer, geometry=geometry, weights=np.kron(diagonal, layer.weights), element=element
+        ),
         replace(
             readout,
             weights=np.kron(diagonal, readout.weights),
@@ -169,7 +175,7 @@ def side_by_side(network: Network, copies: int) -> Network:
 
 
 def _most_copies(network: Network) -> int:
-    if network.layer.convolution:
+    if not isinstance(network.layer.geometry, Dense):
         return 1  # Lava's Conv takes far longer than the overhead that copies would share.
     n_weights = max(network.layer.weights.size, network.readout.weights.size)
     return min(
@@ -183,6 +189,6 @@ def _most_copies(network: Network) -> int:
 def _best_copies(network: Network) -> int:
     """Copies share a step's overhead, but Dense's work grows with the square of their number."""
     layer = network.layer
-    share_active = 0.2 if layer.lif else 1
+    share_active = 0.2 if layer.element.spiking else 1
     work = share_active * layer.n_neurons * (layer.n_features + network.n_classes)
     return min(max(round(math.sqrt(_STEP_OVERHEAD / work)), 1), _most_copies(network))

@@ -12,7 +12,7 @@ MESSAGE_BITS = 24
 
 def period(layer: Layer) -> int:
     """Frames per sample. Adders take all of a sample's spikes at once, as counts."""
-    return int(layer.n_steps) if layer.lif else 1
+    return layer.n_steps if layer.element.spiking else 1
 
 
 def n_blank_samples(layer: Layer, delay: int = 0) -> int:
@@ -20,12 +20,16 @@ def n_blank_samples(layer: Layer, delay: int = 0) -> int:
     return -(-(LATENCY + delay) // period(layer))
 
 
+def message_bits(layer: Layer) -> int:
+    """Of what the layer receives and sends. 0 is a plain spike."""
+    return 0 if layer.element.spiking else MESSAGE_BITS
+
+
 def frames(layer: Layer, inputs: np.ndarray) -> np.ndarray:
     """(n_samples * period, n_features): uint8 spikes, or int16 spike counts for adders."""
-    spikes = layer.encoder.spikes(inputs)
-    if layer.lif is None:
-        return spikes.sum(axis=1, dtype=np.int16)
-    return spikes.reshape(-1, layer.n_features).view(np.uint8)
+    if not layer.element.spiking:
+        return layer.encoder.totals(inputs).astype(np.int16)
+    return layer.encoder.frames(inputs).reshape(-1, layer.n_features).view(np.uint8)
 
 
 def sample_totals(layer: Layer, running: np.ndarray, bits: int) -> np.ndarray:

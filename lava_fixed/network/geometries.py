@@ -1,25 +1,120 @@
-"""The geometry of a convolutional layer."""
+"""Geometries: which inputs each neuron sees, and which neurons share a count."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lava_fixed.errors import LavaFixedError, check_integer
-from lava_fixed.limits import MAX_FEATURES, MAX_WINDOW_TAPS, check_size
+from lava_fixed.errors import LavaFixedError
+from lava_fixed.limits import (
+    MAX_FEATURES,
+    MAX_FILTERS,
+    MAX_NEURONS,
+    MAX_WEIGHTS,
+    MAX_WINDOW_TAPS,
+    SIDES,
+    check_size,
+)
+
+
+class Geometry:
+    """Windows of taps on a grid of positions. Each filter has a neuron at every position.
+
+    Neurons are ordered (row, column, filter), and counts (pool row, pool column, filter). Pools do
+    not overlap; those at the bottom and the right may be smaller.
+    """
+
+    kind: ClassVar[str]
+    pool: tuple[int, int]
+    """Rows and columns of positions whose counts are summed."""
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    @property
+    def window_shape(self) -> tuple[int, ...]:
+        """A filter's weights, before they are flattened."""
+        raise NotImplementedError
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """Rows and columns of positions."""
+        raise NotImplementedError
+
+    @cached_property
+    def windows(self) -> np.ndarray:
+        """int32 (n_positions, n_taps): the input under each tap, at each position."""
+        raise NotImplementedError
+
+    @cached_property
+    def n_features(self) -> int:
+        return math.prod(self.input_shape)
+
+    @cached_property
+    def n_taps(self) -> int:
+        return math.prod(self.window_shape)
+
+    @cached_property
+    def n_positions(self) -> int:
+        return math.prod(self.grid)
+
+    @property
+    def pooled_grid(self) -> tuple[int, int]:
+        return -(-self.grid[0] // self.pool[0]), -(-self.grid[1] // self.pool[1])
+
+    @cached_property
+    def n_pools(self) -> int:
+        return math.prod(self.pooled_grid)
+
+    @cached_property
+    def pools(self) -> np.ndarray:
+        """int32 (n_positions,): the pool of each position."""
+        rows, columns = np.indices(self.grid, dtype=np.int32)
+        return (rows // self.pool[0] * self.pooled_grid[1] + columns // self.pool[1]).ravel()
+
+    def check_filters(self, n_filters: int) -> None:
+        """Refuse a layer that would be too large with so many filters."""
+        check_size("features", self.n_features, MAX_FEATURES, "Use fewer columns.")
+        check_size("filters", n_filters, MAX_FILTERS, "Lower n_neurons.")
+        check_size("weights", n_filters * self.n_taps, MAX_WEIGHTS, "Lower n_neurons.")
+        check_size("neurons", n_filters * self.n_positions, MAX_NEURONS, "Lower n_neurons.")
 
 
 @dataclass(frozen=True)
-class Convolution:
-    """A window that slides over an image, without padding, and the pools that sum its counts.
+class Dense(Geometry):
+    """One window, which is the whole input. So each neuron has a filter and a count to itself."""
 
-    Everything is flattened in C order with the channel or filter last: inputs as (row, column,
-    channel), a filter's weights as (window row, window column, channel), neurons as (row, column,
-    filter) and counts as (pool row, pool column, filter). Filters are not flipped. Pools do not
-    overlap; those at the bottom and the right may be smaller.
+    kind = "dense"
+    pool = (1, 1)
+    n_inputs: int
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return (self.n_inputs,)
+
+    window_shape = input_shape
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        return 1, 1
+
+    @cached_property
+    def windows(self) -> np.ndarray:
+        return np.arange(self.n_inputs, dtype=np.int32)[None]
+
+
+@dataclass(frozen=True)
+class Convolution(Geometry):
+    """A window that slides over an image, without padding. Filters are not flipped.
+
+    Inputs, and a filter's weights, are ordered (row, column, channel).
     """
 
+    kind = "convolutional"
     image_shape: tuple[int, int, int]
     """Rows, columns, channels."""
     kernel: tuple[int, int]
@@ -32,44 +127,33 @@ class Convolution:
             if np.shape(sizes) != (length,):
                 raise LavaFixedError(f"{name} must be {length} whole numbers, not {sizes}.")
             for size in sizes:
-                check_integer(name, size, 1, MAX_FEATURES)
+                SIDES.check(name, size)
             object.__setattr__(self, name, tuple(int(size) for size in sizes))
         check_size("features", self.n_features, MAX_FEATURES, "Use smaller images.")
         if min(self.grid) < 1:
             raise LavaFixedError(
                 f"The kernel {self.kernel} is larger than the image {self.image_shape[:2]}."
             )
-        taps = math.prod(self.grid) * self.n_taps
+        taps = self.n_positions * self.n_taps
         check_size("window taps", taps, MAX_WINDOW_TAPS, "Raise stride or lower kernel_size.")
 
     @property
-    def n_features(self) -> int:
-        return math.prod(self.image_shape)
+    def input_shape(self) -> tuple[int, ...]:
+        return self.image_shape
 
     @property
-    def n_taps(self) -> int:
-        """Inputs in one window."""
-        return math.prod(self.kernel) * self.image_shape[2]
+    def window_shape(self) -> tuple[int, ...]:
+        return *self.kernel, self.image_shape[2]
 
     @property
     def grid(self) -> tuple[int, int]:
-        """Rows and columns of window positions."""
         rows, columns = (
             (self.image_shape[axis] - self.kernel[axis]) // self.stride[axis] + 1 for axis in (0, 1)
         )
         return rows, columns
 
-    @property
-    def pooled_grid(self) -> tuple[int, int]:
-        return -(-self.grid[0] // self.pool[0]), -(-self.grid[1] // self.pool[1])
-
+    @cached_property
     def windows(self) -> np.ndarray:
-        """int32 (n_positions, n_taps): the input under each tap, at each position."""
         image = np.arange(self.n_features, dtype=np.int32).reshape(self.image_shape)
-        views = sliding_window_view(image, (*self.kernel, self.image_shape[2]))
+        views = sliding_window_view(image, self.window_shape)
         return np.array(views[:: self.stride[0], :: self.stride[1]]).reshape(-1, self.n_taps)
-
-    def pools(self) -> np.ndarray:
-        """int32 (n_positions,): the pool of each position."""
-        rows, columns = np.indices(self.grid, dtype=np.int32)
-        return (rows // self.pool[0] * self.pooled_grid[1] + columns // self.pool[1]).ravel()

@@ -1,8 +1,9 @@
-"""A SIMD vector of 32 integers for numba kernels.
+"""SIMD vectors for numba kernels: 32 integers, or 16 float32 values.
 
 Numba widens every scalar to 64 bits and leaves vectorising to chance. `Lanes` values stay in
-vector registers at their own width, and wrap at it. LLVM splits them to suit any processor.
-They take ``+ - * & ^ << >>``, with another vector or with a scalar on the right.
+vector registers at their own width. LLVM splits them to suit any processor. They take ``+ - *``,
+and integers ``& ^ << >>`` too, with another vector or with a scalar on the right. Integers wrap,
+and the products and sums of floats may fuse.
 """
 
 import operator
@@ -14,15 +15,19 @@ from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 32
+FLOAT_WIDTH = 16
+"""These fill two AVX registers, whose work hides each other's latency."""
 
 
 class Lanes(types.Type):
-    def __init__(self, element: types.Integer) -> None:
+    def __init__(self, element: Any) -> None:
         self.element = element
         super().__init__(f"Lanes({element})")
 
 
 def _vector(element: Any) -> ir.VectorType:
+    if element == types.float32:
+        return ir.VectorType(ir.FloatType(), FLOAT_WIDTH)
     return ir.VectorType(ir.IntType(element.bitwidth), WIDTH)
 
 
@@ -38,36 +43,47 @@ def _coerce(context: Any, builder: Any, value: Any, source: Any, element: Any) -
     if not isinstance(source, Lanes):
         scalar = context.cast(builder, value, source, element)
         first = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _vector(types.int32)(None))
+        zeros = ir.VectorType(ir.IntType(32), vector.count)(None)
+        return builder.shuffle_vector(first, first, zeros)
+    if source.element == element:
+        return value
     if source.element.bitwidth > element.bitwidth:
         return builder.trunc(value, vector)
     return (builder.sext if source.element.signed else builder.zext)(value, vector)
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), _vector(array_type.dtype).as_pointer())
+def _accessors(by_row: bool) -> tuple[Any, Any]:
+    """To read and write a vector of a C-contiguous array. Nothing checks the bounds."""
+
+    def pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+        if kind.layout != "C" or (by_row and kind.dtype != types.float32):
+            raise TypeError(f"Cannot take vectors from {kind}.")
+        data = context.make_array(kind)(context, builder, array).data
+        start = builder.mul(index, index.type(FLOAT_WIDTH)) if by_row else index
+        return builder.bitcast(builder.gep(data, [start]), _vector(kind.dtype).as_pointer())
+
+    @intrinsic
+    def load(_: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.load(pointer(context, builder, array, *args), align=1)
+
+        return Lanes(array.dtype)(array, types.intp), emit
+
+    @intrinsic
+    def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = _coerce(context, builder, args[2], value, array.dtype)
+            builder.store(vector, pointer(context, builder, array, *args[:2]), align=1)
+
+        return types.void(array, types.intp, value), emit
+
+    return load, store
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """32 elements of a C-contiguous array, from flat ``index`` on. Nothing checks the bounds."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *args), align=1)
-
-    return Lanes(array.dtype)(array, types.intp), emit
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """Write a vector, or a scalar 32 times, converted to the array's type."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = _coerce(context, builder, args[2], value, array.dtype)
-        builder.store(vector, _pointer(context, builder, array, *args[:2]), align=1)
-
-    return types.void(array, types.intp, value), emit
+load, store = _accessors(by_row=False)
+"""From a flat index on. `store` converts to the array's type, and repeats a scalar."""
+load_row, store_row = _accessors(by_row=True)
+"""A row of a float32 table of 16 columns."""
 
 
 def _conversion(element: Any) -> Any:
@@ -85,8 +101,17 @@ int32_lanes = _conversion(types.int32)
 uint32_lanes = _conversion(types.uint32)
 
 
-def _comparison(builder: Any, element: Any, left: Any, right: Any) -> Any:
+def _above(builder: Any, element: Any, left: Any, right: Any) -> Any:
+    if element == types.float32:
+        return builder.fcmp_ordered(">", left, right)
     return (builder.icmp_signed if element.signed else builder.icmp_unsigned)(">", left, right)
+
+
+def _operands(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, list[Any]]:
+    """The element of the first vector among ``args``, and all of them as vectors of it."""
+    element = next(kind.element for kind in signature.args if isinstance(kind, Lanes))
+    pairs = zip(args, signature.args, strict=True)
+    return element, [_coerce(context, builder, value, kind, element) for value, kind in pairs]
 
 
 @intrinsic
@@ -94,23 +119,20 @@ def where_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any
     """``then if left > right else otherwise``, lane by lane. All but ``left`` may be scalars."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        a, b, yes, no = (
-            _coerce(context, builder, value, source, left.element)
-            for value, source in zip(args, signature.args, strict=True)
-        )
-        return builder.select(_comparison(builder, left.element, a, b), yes, no)
+        element, (a, b, yes, no) = _operands(context, builder, signature, args)
+        return builder.select(_above(builder, element, a, b), yes, no)
 
     return left(left, right, then, otherwise), emit
 
 
 @intrinsic
 def bits_above(_: Any, left: Any, right: Any) -> Any:
-    """An integer whose bit ``i`` says whether ``left > right`` in lane ``i``."""
+    """An integer whose bit ``i`` says whether ``left > right`` in lane ``i``. A NaN is not."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        other = _coerce(context, builder, args[1], right, left.element)
-        mask = _comparison(builder, left.element, args[0], other)
-        return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
+        element, (a, b) = _operands(context, builder, signature, args)
+        mask = builder.bitcast(_above(builder, element, a, b), ir.IntType(a.type.count))
+        return builder.zext(mask, ir.IntType(64))
 
     return types.int64(left, right), emit
 
@@ -137,9 +159,10 @@ def _define(operation: Callable[[Any, Any], Any], signed: str, unsigned: str | N
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            instruction = signed if left.element.signed else unsigned or signed
-            other = _coerce(context, builder, args[1], right, left.element)
-            return getattr(builder, instruction)(args[0], other)
+            element, operands = _operands(context, builder, signature, args)
+            if element == types.float32:
+                return getattr(builder, f"f{signed}")(*operands, flags=["contract"])
+            return getattr(builder, signed if element.signed else unsigned or signed)(*operands)
 
         return left(left, right), emit
 

@@ -10,14 +10,14 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lava_fixed.errors import check_choice, check_integer, check_number
-from lava_fixed.fitting.weights import ONE, WEIGHT_SOURCES, logistic_orbit, uniform_weights
+from lava_fixed.fitting.weights import ONE, logistic_orbit, uniform_weights
 from lava_fixed.limits import check_size
-from lava_fixed.network import check_layer_size
-from lava_fixed.network.encoders import ENCODERS
+from lava_fixed.network.geometries import Dense
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.plumbing.threads import map_blocks
 from lava_fixed.reference import kernels
 from lava_fixed.reference.kernels import REST_MV, STEP_MS
+from lava_fixed.settings import LayerSettings
 
 MAX_WINDOW_MS = 100_000
 MAX_INPUT_SPIKES = 1 << 27
@@ -103,14 +103,14 @@ class PaperLayer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         check_number("window_ms", self.window_ms, STEP_MS, MAX_WINDOW_MS)
         n_steps = round(self.window_ms / STEP_MS)
         check_number("max_spikes", self.max_spikes, 0, n_steps)
-        check_choice("encoder", self.encoder, ENCODERS)
-        check_choice("element", self.element, ("lif", "adder"))
-        check_choice("weights", self.weights, WEIGHT_SOURCES)
+        check_choice("encoder", self.encoder, ("regular", "poisson"))
+        shared = ("n_neurons", "element", "weights", "map_r", "map_a", "map_b")
+        LayerSettings(**{name: getattr(self, name) for name in shared}).check_settings()
         check_choice("scaling", self.scaling, ("minmax", "shared"))
         _gaps_mv([self.threshold_mv])
         X = validate_data(self, X)
         n_features = X.shape[1]
-        check_layer_size(self.n_neurons, n_features, None)
+        Dense(n_features).check_filters(int(self.n_neurons))
         most_spikes = math.ceil(self.max_spikes * n_features)
         check_size("input spikes", most_spikes, MAX_INPUT_SPIKES, "Lower max_spikes.")
 

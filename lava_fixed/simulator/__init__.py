@@ -1,20 +1,25 @@
 """The fast simulator: exact, on all cores, in bounded memory."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
-from lava_fixed.bounds import Interval, layer_bounds
+from lava_fixed.bounds import layer_bounds
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.network import FRACTION_BITS, Layer, Network
-from lava_fixed.network.encoders import Encoder
+from lava_fixed.network import Layer, Network
+from lava_fixed.network.elements import FRACTION_BITS, LIF
+from lava_fixed.network.encoders import Encoder, PoissonEncoder, RegularEncoder
+from lava_fixed.network.interval import Interval
 from lava_fixed.plumbing.lanes import WIDTH
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.plumbing.threads import map_blocks
-from lava_fixed.registers import Register, check_registers
 from lava_fixed.simulator import kernel
-from lava_fixed.target import Run
+from lava_fixed.target import Rule, Run, Support, check_rules
 
+SUPPORT = Support(
+    "The simulator", ("regular", "poisson"), ("dense", "convolutional"), ("lif", "adder")
+)
 _BLOCK_WORK = 1 << 24
 """Vector lanes touched per block of samples: a millisecond or so."""
 _NO_KEYS = np.empty(0, np.uint32)
@@ -25,33 +30,29 @@ class LayerSimulator:
     """Runs a fixed layer on uint8 inputs of shape (n_samples, n_features)."""
 
     def __init__(self, layer: Layer, n_threads: int | None = None) -> None:
-        bounds = layer_bounds(layer)
-        registers = [
-            Register("current", bounds.current, 31, "weight_bits"),
-            Register("count", bounds.counts, 32, "weight_bits"),
-        ]
-        check_registers(registers, "the simulator")
+        SUPPORT.check(layer)
+        encoder, geometry, bounds = layer.encoder, layer.geometry, layer_bounds(layer)
+        rules = [Rule.width("current", bounds.current, 31), Rule.width("count", bounds.counts, 32)]
+        check_rules(rules, "the simulator")
         self.layer = layer
         self.n_threads = n_threads
-        self.count_dtype = np.min_scalar_type(bounds.counts.high) if layer.lif else np.dtype("i4")
+        self.count_dtype = np.dtype(np.int32)
         """The narrowest type that holds every count."""
 
-        encoder, lif, convolution = layer.encoder, layer.lif, layer.convolution
         self._width = -(-layer.n_filters // WIDTH) * WIDTH
         # Adders multiply a weight by a whole sample's spikes, at the weights' own width.
-        product = Interval.signed(layer.weight_bits).times(encoder.most_spikes)
-        drive_dtype = np.int16 if (bounds.drive if lif else product).bits <= 16 else np.int32
-        weights = kernel.aligned_zeros(layer.weights.shape[1], self._width, drive_dtype)
-        weights[:, : layer.n_filters] = layer.weights.T
-        bias = np.zeros(self._width if lif else 0, np.int32)
-        neuron = (0, 0, 0)
-        if lif:
-            bias[: layer.n_filters] = lif.bias << FRACTION_BITS
+        widest = Interval.signed(layer.weight_bits).times(encoder.total_bounds.high)
+        bias, neuron = np.zeros(0, np.int32), (0, 0, 0)
+        if isinstance(lif := layer.element, LIF):
+            self.count_dtype, widest = np.min_scalar_type(bounds.counts.high), bounds.drive
+            bias = np.pad(lif.bias << FRACTION_BITS, (0, self._width - layer.n_filters))
             neuron = (lif.threshold << FRACTION_BITS, lif.current_decay, lif.voltage_decay)
-        run = convolution.n_taps // convolution.kernel[0] if convolution else layer.n_features
-        self._setup = (*_plan(encoder), weights, layer.windows, run, layer.pools, bias, neuron)
-        self._n_pools = layer.n_counts // layer.n_filters
-        work = (layer.windows.size // 4 + len(layer.windows) * layer.n_steps * 4) * self._width
+        drive_dtype = np.int16 if widest.bits <= 16 else np.int32
+        weights = kernel.aligned_zeros(geometry.n_taps, self._width, drive_dtype)
+        weights[:, : layer.n_filters] = layer.weights.T
+        run = math.prod(geometry.window_shape[-2:])
+        self._setup = *_plan(encoder), weights, geometry.windows, run, geometry.pools, bias, neuron
+        work = geometry.n_positions * (geometry.n_taps // 4 + layer.n_steps * 4) * self._width
         self._block_size = min(_BLOCK_WORK // work + 1, 1024)
 
     def counts(self, inputs: np.ndarray, dtype: type | np.dtype = np.int32) -> np.ndarray:
@@ -63,10 +64,10 @@ class LayerSimulator:
     def voltages(self, inputs: np.ndarray) -> np.ndarray:
         """int32 (n_samples, n_steps, n_neurons): each voltage as compared with the threshold."""
         layer = self.layer
-        if layer.lif is None:
+        if not layer.element.spiking:
             raise LavaFixedError("Adders have no voltages or spikes, only counts.")
         layer.check_inputs(inputs)
-        shape = (len(inputs), layer.n_steps, len(layer.windows), layer.n_filters)
+        shape = (len(inputs), layer.n_steps, layer.geometry.n_positions, layer.n_filters)
         voltages = np.empty(shape, np.int32)
 
         def record(block: slice) -> None:
@@ -80,8 +81,8 @@ class LayerSimulator:
     def spikes(self, inputs: np.ndarray) -> np.ndarray:
         """bool (n_samples, n_steps, n_neurons)."""
         voltages = self.voltages(inputs)
-        assert self.layer.lif is not None
-        return voltages > self.layer.lif.threshold << FRACTION_BITS
+        assert isinstance(self.layer.element, LIF)
+        return voltages > self.layer.element.threshold << FRACTION_BITS
 
     def stream(self, inputs: np.ndarray, consume: Callable[[slice, np.ndarray], None]) -> None:
         """Call ``consume(block, counts)``, from several threads, for each block of samples."""
@@ -103,8 +104,8 @@ class LayerSimulator:
         layer = self.layer
         # A copy is contiguous and writable, so numba compiles for one kind of array only.
         inputs = inputs.copy()
-        keys = layer.encoder.keys(inputs) if layer.encoder.kind == "poisson" else _NO_KEYS
-        counts = np.zeros((len(inputs), self._n_pools, self._width), np.int32)
+        keys = layer.encoder.keys(inputs) if isinstance(layer.encoder, PoissonEncoder) else _NO_KEYS
+        counts = np.zeros((len(inputs), layer.geometry.n_pools, self._width), np.int32)
         kernel.run_layer(inputs, keys, *self._setup, counts, voltages)
         unpadded = np.ascontiguousarray(counts[..., : layer.n_filters])
         return unpadded.reshape(len(inputs), layer.n_counts)
@@ -124,7 +125,7 @@ class Simulator(LayerSimulator):
         self.stream(
             inputs, lambda block, counts: kernel.run_readout(counts, self._readout, scores[block])
         )
-        return Run(scores, self.spikes(inputs) if spikes and self.layer.lif else None)
+        return Run(scores, self.spikes(inputs) if spikes and self.layer.element.spiking else None)
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -136,25 +137,16 @@ def _plan(encoder: Encoder) -> tuple:
     ``plan`` is each input's group, each group's first entry, and each entry's group, row and sign:
     the group is added to that row or subtracted. Row ``n_steps`` is the early steps' parent.
     """
-    n_steps = encoder.n_steps
-    steps = np.arange(n_steps)
-    if encoder.kind == "poisson":
+    n_steps, levels = encoder.n_steps, encoder.levels
+    steps, silent = np.arange(n_steps), int(np.count_nonzero(levels == 0)) - 1
+    if not isinstance(encoder, RegularEncoder):
         nothing = np.zeros(0, np.int64)
-        return (
-            _last_zero(encoder.cutoffs),
-            encoder.cutoffs,
-            (nothing,) * 5,
-            np.full(n_steps, n_steps),
-        )
-    totals, first, groups = np.unique(encoder.spike_totals, return_index=True, return_inverse=True)
+        return silent, levels, (nothing,) * 5, np.full(n_steps, n_steps)
+    totals, first, groups = np.unique(levels, return_index=True, return_inverse=True)
     fires = np.column_stack([encoder.schedule[first], 2 * totals > n_steps]).astype(np.int64)
     parents = np.where(steps > steps[::-1], steps[::-1], n_steps)
     fires[:, :-1] -= fires[:, parents]
     group_of_entry, rows = np.nonzero(fires)
     starts = np.searchsorted(group_of_entry, np.arange(len(totals) + 1))
     plan = (groups, starts, group_of_entry.copy(), rows.copy(), fires[group_of_entry, rows])
-    return _last_zero(encoder.spike_totals), encoder.spike_totals, plan, parents
-
-
-def _last_zero(rates: np.ndarray) -> int:
-    return int(np.count_nonzero(rates == 0)) - 1
+    return silent, levels, plan, parents

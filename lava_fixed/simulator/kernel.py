@@ -8,8 +8,7 @@
   little from its mirror image.
 - Sums wrap freely; the bounds prove that the final drive fits.
 
-Arrays of rows have ``width`` columns, the filters rounded up to whole vectors. Numba's cache
-notices changes to this file only: after editing `lanes` or `encoders.mix`, touch this one.
+Arrays of rows have ``width`` columns, the filters rounded up to whole vectors.
 """
 
 from typing import Any
@@ -18,7 +17,7 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from lava_fixed.network import DECAY_BITS, FRACTION_BITS, FULL_DECAY, VOLTAGE_LIMIT
+from lava_fixed.network.elements import DECAY_BITS, FRACTION_BITS, FULL_DECAY, VOLTAGE_LIMIT
 from lava_fixed.network.encoders import DRAW_BITS, STEP_BITS, mix
 from lava_fixed.plumbing.compiling import compiled
 from lava_fixed.plumbing.lanes import (

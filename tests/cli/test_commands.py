@@ -121,10 +121,16 @@ def test_images_flat_or_not_give_one_model(run, folder):
     answers = []
     for source in path.name, "flat.csv":
         assert run(f"train {source} -o new.npz --preset image-small").status == 0
-        assert Model.load("new.npz").network.layer.convolution.image_shape == (8, 8, 1)
+        assert Model.load("new.npz").network.layer.geometry.image_shape == (8, 8, 1)
         answers += [run(f"predict new.npz {data} --scores") for data in (path.name, "flat.csv")]
     assert len(set(answers)) == 1
     assert answers[0].out.count("\n") == 61
+
+
+@pytest.mark.parametrize(("size", "kernel"), [("auto", (3, 3)), ("5x1", (5, 1)), ("2", (2, 2))])
+def test_an_option_takes_all_that_its_parameter_takes(run, size, kernel):
+    assert run(f"train digits --limit 30 -o new.npz --n-neurons 2 --kernel-size {size}").status == 0
+    assert Model.load("new.npz").network.layer.geometry.kernel == kernel
 
 
 def test_predict_writes_the_estimators_answers(run, folder):

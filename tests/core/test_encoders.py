@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lava_fixed.network.encoders import Encoder
+from lava_fixed.network.encoders import PoissonEncoder, RegularEncoder
 
 RAMP = np.arange(256, dtype=np.uint8)[None]
 
@@ -11,7 +11,7 @@ RAMP = np.arange(256, dtype=np.uint8)[None]
 @given(st.integers(1, 300), st.floats(0, 1))
 def test_regular_trains_are_even_and_proportional(n_steps, fraction):
     max_spikes = max(round(n_steps * fraction), 1)
-    spikes = Encoder("regular", n_steps, max_spikes).spikes(RAMP)[0]
+    spikes = RegularEncoder(n_steps, max_spikes).frames(RAMP)[0]
     totals = spikes.sum(axis=0)
     assert np.abs(totals - RAMP[0] / 255 * max_spikes).max() <= 0.5
     ideal = np.outer(np.arange(1, n_steps + 1), totals) / n_steps
@@ -22,7 +22,7 @@ def test_regular_trains_are_even_and_proportional(n_steps, fraction):
 def test_poisson_spikes_are_binomial_and_uncorrelated(level):
     inputs = np.full((4000, 20), level, np.uint8)
     inputs[:, :2] = np.arange(4000, dtype="<u2")[:, None].view(np.uint8)
-    spikes = Encoder("poisson", 16, 16, seed=5).spikes(inputs)[:, :, 2:]
+    spikes = PoissonEncoder(16, 16, seed=5).frames(inputs)[:, :, 2:]
     chance, totals = level / 255, spikes.sum(axis=1)
     assert totals.mean() == pytest.approx(16 * chance, rel=0.02)
     assert totals.var() == pytest.approx(16 * chance * (1 - chance), rel=0.1)

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from lava_fixed import FixedWeightClassifier, FixedWeightLayer, estimators, load
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.model import network_hash
+from lava_fixed.model.file import network_hash
 from lava_fixed.presets import PRESETS
 from lava_fixed.registers import network_registers
 
@@ -52,7 +52,7 @@ def test_row_order_changes_nothing(encoder):
 def test_the_thread_count_changes_nothing():
     program = (
         "from sklearn.datasets import load_digits; from lava_fixed import FixedWeightClassifier;"
-        "from lava_fixed.model import network_hash; d = load_digits();"
+        "from lava_fixed.model.file import network_hash; d = load_digits();"
         "c = FixedWeightClassifier(n_neurons=300, shift=1).fit(d.images, d.target);"
         "print(network_hash(c.model_.network).hex())"
     )

@@ -4,8 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lava_fixed import FixedWeightClassifier
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.model import Calibration, Model, network_hash
+from lava_fixed.model import Model
+from lava_fixed.model.file import network_hash
+from lava_fixed.model.records import Calibration
 from lava_fixed.plumbing.files import atomic_path
 from tests.networks import model_of, random_inputs, random_network
 
@@ -68,3 +71,9 @@ def test_an_interrupted_write_leaves_the_old_file_alone(saved):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_the_file_holds_every_setting(tmp_path):
+    classifier = FixedWeightClassifier(n_neurons=3).fit([[0], [1]], [0, 1])
+    classifier.save(tmp_path / "model.npz")
+    assert Model.load(tmp_path / "model.npz").origin.settings == classifier.get_params()

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.scaling import SCALINGS, fit_scaler
+from lava_fixed.fitting.scaling import fit_scaler
 
+SCALINGS = ("rank", "minmax", "shared")
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 
 

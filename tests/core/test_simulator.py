@@ -4,11 +4,11 @@ import pytest
 from lava_fixed import arithmetic
 from lava_fixed.bounds import layer_bounds, readout_bounds
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.network import LIF, VOLTAGE_LIMIT, Layer
-from lava_fixed.network.encoders import Encoder
+from lava_fixed.network.elements import LIF, VOLTAGE_LIMIT
+from lava_fixed.network.encoders import ENCODERS, RegularEncoder
 from lava_fixed.network.geometries import Convolution
 from lava_fixed.simulator import LayerSimulator, Simulator
-from tests.networks import random_inputs, random_network, random_weights
+from tests.networks import layer_of, random_inputs, random_network, random_weights
 
 
 def within(values, interval):
@@ -25,7 +25,7 @@ def test_equals_the_specification_and_keeps_within_the_bounds(first_seed):
         run = simulator.run(inputs, spikes=True)
         assert np.array_equal(simulator.counts(inputs), counts), seed
         assert np.array_equal(run.scores, network.readout.scores(counts)), seed
-        if layer.lif:
+        if layer.element.spiking:
             assert np.array_equal(run.spikes, trace.spikes), seed
             assert np.array_equal(simulator.voltages(inputs), trace.voltage), seed
         bounds = layer_bounds(layer)
@@ -36,7 +36,7 @@ def test_equals_the_specification_and_keeps_within_the_bounds(first_seed):
 
 def test_one_neuron_worked_by_hand():
     # Five a step and a bias of one, halved each step: 6, 9, 10.5 (fires), 6.
-    layer = Layer(Encoder("regular", 4, 4), [[5]], 4, LIF(10, [1], voltage_decay=2048))
+    layer = layer_of(RegularEncoder(4, 4), [[5]], 4, LIF(10, [1], voltage_decay=2048))
     inputs = np.array([[255]], np.uint8)
     assert (LayerSimulator(layer).voltages(inputs).ravel() / 128).tolist() == [6, 9, 10.5, 6]
     assert LayerSimulator(layer).counts(inputs).tolist() == [[1]]
@@ -45,7 +45,7 @@ def test_one_neuron_worked_by_hand():
 @pytest.mark.parametrize("encoder", ["regular", "poisson"])
 def test_drives_past_sixteen_bits_and_a_saturating_voltage(encoder):
     weights = np.repeat([[127], [-128], [1]], 700, axis=1)
-    layer = Layer(Encoder(encoder, 70, 70), weights, 8, LIF(65535, [0, 0, 0], 3000, 7))
+    layer = layer_of(ENCODERS[encoder](70, 70), weights, 8, LIF(65535, [0, 0, 0], 3000, 7))
     inputs = np.random.default_rng(0).integers(128, 256, (3, 700), dtype=np.uint8)
     expected = arithmetic.trace(layer, inputs).voltage
     assert (expected.min(), expected.max()) == (-VOLTAGE_LIMIT, VOLTAGE_LIMIT)
@@ -72,7 +72,7 @@ def test_unscaled_inputs_are_refused():
 @pytest.mark.parametrize("encoder", ["regular", "poisson"])
 @pytest.mark.parametrize("n_steps", [256, 257, 4096])
 def test_adders_on_long_trains(encoder, n_steps):
-    layer = Layer(Encoder(encoder, n_steps, n_steps), [[127, 3], [-128, 0]], 8, None)
+    layer = layer_of(ENCODERS[encoder](n_steps, n_steps), [[127, 3], [-128, 0]], 8, None)
     inputs = np.array([[255, 255], [200, 1]], np.uint8)
     assert np.array_equal(LayerSimulator(layer).counts(inputs), arithmetic.counts(layer, inputs))
 
@@ -82,7 +82,7 @@ def test_windows_of_more_taps_than_a_word_has_bits(image):
     convolution = Convolution(image, (image[0] - 1, image[1] - 1))
     rng = np.random.default_rng(0)
     weights = random_weights(rng, (40, convolution.n_taps), 4)
-    layer = Layer(Encoder("regular", 8, 8), weights, 4, LIF(9, -np.arange(40) // 9), convolution)
+    layer = layer_of(RegularEncoder(8, 8), weights, 4, LIF(9, -np.arange(40) // 9), convolution)
     inputs = rng.integers(0, 256, (4, layer.n_features), dtype=np.uint8)
     inputs[0] = 0
     assert np.array_equal(LayerSimulator(layer).counts(inputs), arithmetic.counts(layer, inputs))

@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from lava_fixed import FixedWeightClassifier
-from lava_fixed.paper_presets import PAPER_PRESETS
+from lava_fixed.presets import PRESETS
 from lava_fixed.reference import PaperLayer
 from lava_fixed_deploy.cli import run
 from lava_fixed_deploy.experiments import reproduction, table_1
@@ -116,7 +116,7 @@ def test_an_unknown_data_set_is_refused(tmp_path, capsys):
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_presets_hold_the_papers_settings(name):
-    preset, row = PAPER_PRESETS[f"paper-{name}"], STUDIES[name].rows["logistic"]
+    preset, row = PRESETS[f"paper-{name}"], STUDIES[name].rows["logistic"]
     assert (preset["n_neurons"], preset["max_spikes"]) == (row.n_neurons, row.max_spikes)
     X = np.random.RandomState(0).rand(20, 30)
     layer = FixedWeightClassifier(**preset).fit(X, np.arange(20) % 2).model_.network.layer
@@ -130,7 +130,7 @@ def test_presets_hold_the_papers_settings(name):
 )
 def test_presets_classify_about_as_well_as_the_paper(name, load):
     X, y = load(return_X_y=True)
-    classifier = FixedWeightClassifier(**PAPER_PRESETS[f"paper-{name}"])
+    classifier = FixedWeightClassifier(**PRESETS[f"paper-{name}"])
     assert (
         cross_val_score(classifier, X, y, cv=splits(X, y, 5, 0), scoring="f1_macro").mean() > 0.93
     )

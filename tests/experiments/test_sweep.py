@@ -47,7 +47,7 @@ def test_each_row_is_that_fit_scored_on_its_held_out_fold():
         train, test = splits(X, Y, 3, row.seed)[row.fold]
         fitted = FixedWeightClassifier(row.n_neurons, row.n_steps, C=1, random_state=row.seed)
         assert row.accuracy == fitted.fit(X[train], Y[train]).score(X[test], Y[test])
-        spikes = fitted.model_.network.layer.encoder.spikes(fitted.model_.inputs(X[test])).sum()
+        spikes = fitted.model_.network.layer.encoder.frames(fitted.model_.inputs(X[test])).sum()
         layer_spikes = fitted.transform(X[test]).sum()
         assert row.input_spikes == pytest.approx(spikes / len(test))
         assert row.layer_spikes == pytest.approx(layer_spikes / len(test))

@@ -113,7 +113,7 @@ def test_large_images_are_screened_and_then_validated_in_full(monkeypatch, tmp_p
         grid=grid,
         engine=Engine(1),
     )
-    assert found.classifier.model_.network.layer.convolution
+    assert found.classifier.model_.network.layer.geometry.kind == "convolutional"
     assert found.validation == "300 held-out samples"
     assert not found.choice.screened
     on_sample = next(c for c in found.candidates if c.screened and c.point == found.choice.point)

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks import fpga_estimates
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.network import FULL_DECAY
+from lava_fixed.network.elements import FULL_DECAY
 from lava_fixed_hdl.boards import BOARDS
 from lava_fixed_hdl.estimate import choose_plan, estimate, estimate_plan
 from lava_fixed_hdl.export import expected_results, sample_inputs

@@ -30,7 +30,7 @@ def test_scores_and_spikes_are_the_specification(engine):
     )
     layer, inputs = network.layer, random_inputs(network, 12)
     target = RtlTarget(
-        network, parallelism=Parallelism(2, layer.convolution.kernel[0], 1), engine=engine
+        network, parallelism=Parallelism(2, layer.geometry.kernel[0], 1), engine=engine
     )
     run = target.run(inputs, spikes=True)
     assert np.array_equal(run.scores, network.readout.scores(arithmetic.counts(layer, inputs)))

@@ -4,14 +4,17 @@ import itertools
 
 import numpy as np
 
-from lava_fixed.network import LIF, MAX_THRESHOLD, Layer, Network, Readout
-from lava_fixed.network.encoders import Encoder
+from lava_fixed.limits import MAX_THRESHOLD
+from lava_fixed.network import Network
+from lava_fixed.network.elements import LIF
+from lava_fixed.network.encoders import RegularEncoder
 from lava_fixed.network.geometries import Convolution
-from tests.networks import random_network
+from lava_fixed.network.readout import Readout
+from tests.networks import layer_of, random_network
 
 
 def network_of(weights, lif, readout=None, n_steps=8, convolution=None):
-    layer = Layer(Encoder("regular", n_steps, n_steps), np.array(weights), 8, lif, convolution)
+    layer = layer_of(RegularEncoder(n_steps, n_steps), np.array(weights), 8, lif, convolution)
     if readout is None:
         readout = np.resize([127, -128, 3], (2, layer.n_counts))
     return Network(layer, Readout(np.array(readout), np.array([5, -(2**40)]), 8, 1.0))

@@ -22,7 +22,7 @@ def assert_exact(target, inputs, spikes=True):
     """The target's scores and spikes are those of the specification."""
     layer, readout = target.network.layer, target.network.readout
     run = target.run(inputs, spikes=spikes)
-    if spikes and layer.lif:
+    if spikes and layer.element.spiking:
         np.testing.assert_array_equal(run.spikes, arithmetic.trace(layer, inputs).spikes)
     else:
         assert run.spikes is None

@@ -34,7 +34,7 @@ def check(kind, name, network):
     try:
         target = kind(network)
         inputs = random_inputs(
-            network, 3 if network.layer.lif and network.layer.n_steps > 99 else 13
+            network, 3 if network.layer.element.spiking and network.layer.n_steps > 99 else 13
         )
         assert_exact(target, inputs)
         assert_exact(target, inputs[1:2], spikes=False)

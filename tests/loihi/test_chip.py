@@ -7,14 +7,17 @@ import pytest
 from lava_fixed.activity import Activity
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.loihi.chip import check_chip_fit, chip_fit, energy_uj
-from lava_fixed.network import LIF, Layer, Network, Readout
-from lava_fixed.network.encoders import Encoder
+from lava_fixed.network import Network
+from lava_fixed.network.elements import LIF
+from lava_fixed.network.encoders import RegularEncoder
 from lava_fixed.network.geometries import Convolution
+from lava_fixed.network.readout import Readout
+from tests.networks import layer_of
 
 
 def uniform_network(n_filters, n_taps, weight=0, n_steps=32, convolution=None, readout_weight=0):
-    layer = Layer(
-        Encoder("regular", n_steps, n_steps),
+    layer = layer_of(
+        RegularEncoder(n_steps, n_steps),
         np.full((n_filters, n_taps), weight),
         8,
         LIF(1, np.zeros(n_filters, int)),

@@ -8,7 +8,7 @@ import pytest
 from lava_fixed import arithmetic
 from lava_fixed.loihi.netx import NetxTarget
 from lava_fixed.loihi.runner import LavaTarget
-from lava_fixed.network import VOLTAGE_LIMIT
+from lava_fixed.network.elements import VOLTAGE_LIMIT
 from tests.loihi import cases
 from tests.loihi.checks import assert_equals_simulator_on_table, python
 from tests.networks import random_inputs

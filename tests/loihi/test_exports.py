@@ -10,7 +10,7 @@ import pytest
 from scipy.signal import correlate
 
 from lava_fixed.loihi.nir import nir_graph, not_carried
-from lava_fixed.network import LIF
+from lava_fixed.network.elements import LIF
 from lava_fixed_deploy.cli import run
 from tests.loihi.cases import LAVA_EDGES, network_of
 from tests.networks import model_of, random_inputs, random_network
@@ -57,7 +57,7 @@ def test_nir_is_exact_where_nothing_is_rounded(seed, tmp_path):
     graph = nir.read(tmp_path / "model.nir")
     assert graph.check_types()
     inputs = random_inputs(network, 4)
-    scores = [euler_scores(graph, spikes) for spikes in network.layer.encoder.spikes(inputs)]
+    scores = [euler_scores(graph, spikes) for spikes in network.layer.encoder.frames(inputs)]
     np.testing.assert_array_equal(scores, model_of(network).scores(inputs))
 
 
@@ -67,7 +67,7 @@ def test_nir_carries_the_decays(current_decay, bias):
     network = network_of(weights, LIF(400, np.array(bias), current_decay, 700), n_steps=16)
     inputs, model = random_inputs(network, 50), model_of(network)
     graph = nir_graph(model)
-    scores = [euler_scores(graph, spikes) for spikes in network.layer.encoder.spikes(inputs)]
+    scores = [euler_scores(graph, spikes) for spikes in network.layer.encoder.frames(inputs)]
     assert np.mean((scores == model.scores(inputs)).all(axis=1)) > 0.95
     assert len(not_carried(network.layer)) == 2
 

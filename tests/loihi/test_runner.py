@@ -16,7 +16,7 @@ import pytest
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.loihi import runner
 from lava_fixed.loihi.runner import LavaTarget
-from lava_fixed.network import LIF
+from lava_fixed.network.elements import LIF
 from lava_fixed.network.geometries import Convolution
 from tests.loihi.cases import network_of, rows
 from tests.loihi.checks import ROOT, assert_exact, python

@@ -6,7 +6,8 @@ from sklearn.datasets import load_iris
 
 from lava_fixed import FixedWeightClassifier
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.model import Calibration, Model
+from lava_fixed.model import Model
+from lava_fixed.model.records import Calibration
 from lava_fixed_deploy.photonic.survival import cross_validate
 from photonic_sim import PhotonicTarget, Settings, calibrate
 from tests.networks import model_of, random_network
@@ -79,7 +80,7 @@ def test_each_flaw_reaches_the_lasers_whatever_the_batch(model, flaw):
 def test_what_cannot_run_on_lasers_is_refused(model):
     with pytest.raises(LavaFixedError, match="photonic calibrate MODEL DATA"):
         PhotonicTarget(replace(model, photonic=None))
-    with pytest.raises(LavaFixedError, match="Only dense models"):
+    with pytest.raises(LavaFixedError, match="takes only dense layers"):
         PhotonicTarget(model_of(random_network(0, convolutional=True)))
     with pytest.raises(LavaFixedError, match="calibration is damaged"):
         PhotonicTarget(replace(model, photonic=Calibration(model.photonic.readout, {})))

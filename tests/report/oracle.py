@@ -7,11 +7,11 @@ from lava_fixed import arithmetic
 
 def float_layer(layer, weights, arriving):
     """Counts and voltages of one sample, from what arrives at each step, (n_steps, n_features)."""
-    lif = layer.lif
-    current, voltage, totals = np.zeros((3, len(layer.windows), layer.n_filters))
+    lif = layer.element if layer.element.spiking else None
+    current, voltage, totals = np.zeros((3, layer.geometry.n_positions, layer.n_filters))
     voltages = []
     for values in arriving:
-        drive = np.array([weights @ values[window] for window in layer.windows])
+        drive = np.array([weights @ values[window] for window in layer.geometry.windows])
         if lif is None:
             totals += drive
             voltages.append(totals.flatten())
@@ -27,7 +27,7 @@ def float_layer(layer, weights, arriving):
 def stage_counts(model, X):
     layer, exact = model.network.layer, model.origin.weights
     inputs = model.inputs(X)
-    spikes = layer.encoder.spikes(inputs).astype(float)
+    spikes = layer.encoder.frames(inputs).astype(float)
 
     def steady(levels):
         rates = levels / 255 * layer.encoder.max_spikes / layer.n_steps

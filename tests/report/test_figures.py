@@ -143,7 +143,7 @@ def test_errors_of_the_signals_and_the_weights(case):
         return np.linalg.norm(rounded - exact) / np.linalg.norm(exact - exact.mean(axis=0))
 
     encoder, exact = case.layer.encoder, case.model.origin.weights
-    decoded = encoder.spikes(case.inputs).sum(axis=1) / encoder.max_spikes * 255
+    decoded = encoder.frames(case.inputs).sum(axis=1) / encoder.max_spikes * 255
     logits = [(each.T - each.mean(axis=1)).T for each in list(case.logits.values())[-2:]]
     expected = [
         0,
@@ -174,9 +174,9 @@ def test_observed_ranges_and_bounds(case):
         "readout's accumulator": (2 * totals, outer.drive.times(2), 32, 16),
         "class total": (totals, outer.totals, 32, 24),
     }
-    if case.layer.convolution:
+    if case.layer.geometry.kind == "convolutional":
         expected["layer's accumulator"] = (trace.voltage[:, -1], inner.voltage, 24, 16)
-    if case.layer.lif:
+    if case.layer.element.spiking:
         arriving = trace.spikes.astype(int) @ case.network.unpooled_readout.T
         expected |= {
             "layer's accumulator": (2 * trace.drive, inner.drive.times(2), 32, 16),
@@ -234,10 +234,12 @@ def test_confusion_and_changed_samples(case):
 
 def test_raster_and_voltages(case):
     example = case.report.pictures.example
-    arriving = case.layer.encoder.spikes(case.inputs)[example.sample]
+    arriving = case.layer.encoder.frames(case.inputs)[example.sample]
     assert np.array_equal(example.input_spikes, arriving)
     assert np.array_equal(example.spikes, case.trace.spikes[example.sample])
-    whole = case.trace.voltage[example.sample, :, example.neuron] / (128 if case.layer.lif else 1)
+    whole = case.trace.voltage[example.sample, :, example.neuron] / (
+        128 if case.layer.element.spiking else 1
+    )
     assert np.array_equal(example.integer_voltage, whole)
     exact = oracle.float_layer(case.layer, case.model.origin.weights, arriving.astype(float))[1]
     assert example.float_voltage == pytest.approx(exact[:, example.neuron], abs=1e-4)
@@ -245,11 +247,11 @@ def test_raster_and_voltages(case):
 
 def test_costs(case):
     layer, costs, n = case.layer, case.report.costs, len(case.y)
-    arriving, fired = layer.encoder.spikes(case.inputs), case.trace.spikes.sum() / n
-    messages = fired if layer.lif else layer.n_neurons
-    operations = arriving[:, :, layer.windows].sum() * layer.n_filters / n
+    arriving, fired = layer.encoder.frames(case.inputs), case.trace.spikes.sum() / n
+    messages = fired if layer.element.spiking else layer.n_neurons
+    operations = arriving[:, :, layer.geometry.windows].sum() * layer.n_filters / n
     operations += messages * case.network.n_classes
-    updates = layer.n_neurons * (layer.n_steps if layer.lif else 1)
+    updates = layer.n_neurons * (layer.n_steps if layer.element.spiking else 1)
     assert costs["activity"]["input_spikes"] == pytest.approx(arriving.sum() / n)
     assert costs["activity"]["layer_spikes"] == pytest.approx(fired)
     assert costs["activity"]["synaptic_operations"] == pytest.approx(operations)
@@ -257,7 +259,7 @@ def test_costs(case):
     assert costs["loihi"]["energy_uj"] == pytest.approx(picojoules / 1e6)
     fit = chip_fit(case.network)
     assert (costs["loihi"]["cores"], costs["loihi"]["memory_bytes"]) == (2, fit.memory_bytes)
-    assert costs["loihi"]["fits"] == (layer.lif is None), "six steps are no power of two"
+    assert costs["loihi"]["fits"] == (not layer.element.spiking), "six steps are no power of two"
     assert [each["board"] for each in costs["fpga"]["boards"]] == list(BOARDS)
     for each in costs["fpga"]["boards"]:
         assert each["luts"] == estimate(case.network, each["board"]).luts

@@ -9,6 +9,8 @@ from typing import Any
 import click
 
 from lava_fixed.errors import LavaFixedError, check_choice
+from lava_fixed.presets import PRESETS
+from lava_fixed.settings import ClassifierSettings, Setting
 from lava_fixed_hdl.boards import BOARDS, DEFAULT_BOARD
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -25,8 +27,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the fi
 preset_option = click.option(
     "--preset",
     metavar="NAME",
-    help="Start from named settings: image-small, image, image-large, paper-iris, "
-    "paper-breast-cancer or paper-mnist. By default they come from the data.",
+    help=f"Start from named settings: {', '.join(PRESETS)}. By default they come from the data.",
 )
 
 
@@ -95,55 +96,33 @@ def check_output(output: Path, *inputs: str | Path, folder: bool = False) -> Non
         raise LavaFixedError(f"Cannot write {output}: permission denied.")
 
 
-def _image_shape(text: str) -> tuple[int, ...]:
-    try:
-        return tuple(int(size) for size in text.lower().replace(",", "x").split("x"))
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not a shape such as 28x28 or 32x32x3.") from None
+def _setting_option(setting: Setting) -> Decorator:
+    def parse(text: str) -> Any:
+        # The estimator checks the range, so that Python and the command line refuse alike.
+        try:
+            return setting.values.parse(text)
+        except ValueError:
+            raise ValueError(f"it takes {setting.values}, not {text!r}.") from None
 
-
-# The estimator checks the ranges, so that Python and the command line refuse alike.
-_SETTINGS: dict[str, tuple[Any, str, str]] = {
-    "n_neurons": (int, "N", "Neurons, or filters of a convolution."),
-    "n_steps": (int, "N", "Time steps per sample."),
-    "max_spikes": (int, "N", "Spikes of a full-scale input."),
-    "encoder": (str, "regular|poisson", "How inputs become spikes."),
-    "element": (str, "lif|adder", "What the layer is made of."),
-    "weights": (str, "logistic|uniform", "Where the fixed weights come from."),
-    "map_r": (float, "X", "The logistic map's r."),
-    "map_a": (float, "X", "The logistic map's A."),
-    "map_b": (float, "X", "The logistic map's B."),
-    "centred": (bool, "yes|no", "Centre the fixed weights."),
-    "weight_bits": (int, "2..8", "Width of the fixed weights."),
-    "threshold": (int, "N", "Firing threshold, in units of weight."),
-    "current_decay": (int, "1..4096", "4096ths of the current lost each step."),
-    "voltage_decay": (int, "0..4095", "4096ths of the voltage lost each step."),
-    "scaling": (str, "auto|rank|minmax|shared", "How values become 8-bit inputs."),
-    "image_shape": (_image_shape, "ROWSxCOLUMNS[xCHANNELS]", "The shape of flat images."),
-    "kernel_size": (int, "N", "Side of a filter. It makes the layer a convolution."),
-    "stride": (int, "N", "Pixels between a filter's positions."),
-    "pool": (int, "N", "Side of the squares whose counts are summed."),
-    "shift": (int, "N", "Also train on images shifted by N pixels."),
-    "readout_bits": (int, "2..8", "Width of the readout's weights."),
-    "C": (float, "X", "Inverse strength of the readout's regularisation."),
-    "class_weight": (str, "balanced", "Give every class the same total weight."),
-    "random_state": (int, "N", "Seed. The default is 0."),
-}
+    usual = "" if setting.default is None else f"; default: {setting.default}"
+    return click.option(
+        "--" + setting.name.replace("_", "-"),
+        setting.name,  # Click would lower the case of C.
+        type=parse,
+        metavar="VALUE",
+        help=f"{setting.meaning.replace('`', '')} [{setting.values}{usual}]",
+    )
 
 
 def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """``--preset``, and an option for each estimator parameter. Pass them to `settings_from`."""
-    for name, (kind, metavar, help) in reversed(_SETTINGS.items()):
-        flag = "--" + name.replace("_", "-")
-        # Click would lower the case of C.
-        command = click.option(flag, name, type=kind, metavar=metavar, help=help)(command)
+    for setting in reversed(ClassifierSettings.declared()):
+        command = _setting_option(setting)(command)
     return preset_option(command)
 
 
 def settings_from(preset: str | None, **given: Any) -> dict[str, Any]:
     """The estimator's parameters: those of the preset, overridden by the options given."""
-    from lava_fixed.presets import PRESETS
-
     if preset is not None:
         check_choice("--preset", preset, PRESETS)
     chosen = {name: value for name, value in given.items() if value is not None}

@@ -3,8 +3,9 @@
 from typing import Any
 
 from lava_fixed.errors import check_integer
-from lava_fixed.fitting.layers import convolution_for, image_shape
+from lava_fixed.fitting.layers import geometry_for, image_shape
 from lava_fixed.limits import MAX_STEPS
+from lava_fixed.network.geometries import Convolution
 from lava_fixed.settings import ClassifierSettings
 from lava_fixed_deploy.experiments.budget import Budget
 from lava_fixed_deploy.experiments.grids import Parameters
@@ -21,8 +22,8 @@ def search_space(
     shape = image_shape(ClassifierSettings(**given), sample_shape)
     space: dict[str, list[Any]]
     if shape and given.get("kernel_size", "auto") is not None:
-        usual = convolution_for(ClassifierSettings(kernel_size="auto"), shape)
-        assert usual is not None
+        usual = geometry_for(ClassifierSettings(kernel_size="auto"), shape, 0)
+        assert isinstance(usual, Convolution)
         kernel, stride = min(usual.kernel), min(usual.stride)
         space = {
             "n_neurons": _FILTERS,

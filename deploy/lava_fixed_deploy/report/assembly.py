@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError, check_integer
-from lava_fixed.model import Model, Origin, hash_rows
-from lava_fixed.network import FRACTION_BITS
+from lava_fixed.model import Model
+from lava_fixed.model.records import Origin, hash_rows
+from lava_fixed.network.elements import FRACTION_BITS, LIF
 from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.report import floating
 from lava_fixed_deploy.report.clipping import measure_clipping
@@ -157,8 +158,8 @@ def _checked_data(model: Model, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]
 def _describe(model: Model) -> dict[str, Any]:
     layer = model.network.layer
     return {
-        "convolutional": layer.convolution is not None,
-        "element": "lif" if layer.lif else "adder",
+        "convolutional": layer.geometry.kind == "convolutional",
+        "element": layer.element.kind,
         "encoder": layer.encoder.kind,
         "n_features": layer.n_features,
         "n_neurons": layer.n_neurons,
@@ -173,13 +174,13 @@ def _describe(model: Model) -> dict[str, Any]:
 def _example(model: Model, origin: Origin, inputs: np.ndarray, sample: int) -> Example:
     """It follows the neuron with the median count among those that fire."""
     layer, row = model.network.layer, inputs[sample : sample + 1]
-    arriving = layer.encoder.spikes(row)
+    arriving = layer.encoder.frames(row)
     taps = floating.under_taps(layer, arriving.swapaxes(0, 1))
     drive = floating.drive_of(taps, origin.weights)
-    if layer.lif:
-        exact = np.array([voltage.flatten() for voltage, _ in floating.lif_steps(layer.lif, drive)])
+    if isinstance(lif := layer.element, LIF):
+        exact = np.array([voltage.flatten() for voltage, _ in floating.lif_steps(lif, drive)])
         whole = model.simulator.voltages(row)[0] / (1 << FRACTION_BITS)
-        spikes = whole > layer.lif.threshold
+        spikes = whole > lif.threshold
     else:
         exact, whole = (
             each.reshape(layer.n_steps, -1).cumsum(axis=0)
@@ -193,7 +194,7 @@ def _example(model: Model, origin: Origin, inputs: np.ndarray, sample: int) -> E
         input_spikes=arriving[0],
         spikes=spikes,
         neuron=neuron,
-        threshold=layer.lif.threshold if layer.lif else None,
+        threshold=lif.threshold if isinstance(lif, LIF) else None,
         float_voltage=exact[:, neuron],
         integer_voltage=whole[:, neuron],
     )

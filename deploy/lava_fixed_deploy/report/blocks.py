@@ -16,8 +16,10 @@ _THREADED_COUNTS = 1 << 17
 
 def map_samples(work: Callable[[slice], Result], layer: Layer, n_samples: int) -> Iterator[Result]:
     """Yield ``work(block)`` for blocks small enough to hold every signal at every step."""
-    n_steps = layer.n_steps if layer.lif or layer.encoder.kind == "poisson" else 1
-    values_per_sample = n_steps * max(layer.n_neurons, layer.windows.size, layer.n_features)
+    n_steps = layer.n_steps if layer.element.spiking or layer.encoder.kind == "poisson" else 1
+    values_per_sample = n_steps * max(
+        layer.n_neurons, layer.geometry.windows.size, layer.n_features
+    )
     with threadpool_limits(1, "blas"):
         yield from map_blocks(work, n_samples, _BLOCK_VALUES // values_per_sample + 1)
 

@@ -10,6 +10,7 @@ from lava_fixed.network import Network
 from lava_fixed_hdl.boards import BOARDS, find_board
 from lava_fixed_hdl.estimate import estimate
 
+_RULE_KEYS = ("name", "used", "limit", "unit", "setting", "source", "fits")
 _FPGA_SOURCE = "a count of the generated design's parts, without place-and-route"
 
 
@@ -29,7 +30,7 @@ def estimate_costs(network: Network, inputs: np.ndarray) -> dict[str, Any]:
             "capacity_source": chip.CAPACITY_SOURCE,
             "energy_uj": chip.energy_uj(activity),
             "energy_source": chip.ENERGY_SOURCE,
-            "rules": [{**rule._asdict(), "fits": rule.fits} for rule in fit.rules],
+            "rules": [{key: getattr(rule, key) for key in _RULE_KEYS} for rule in fit.rules],
         },
         "fpga": {
             "basis": "estimated",

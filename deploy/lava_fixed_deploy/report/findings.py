@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from lava_fixed.network import Network
+from lava_fixed.network.elements import LIF
 from lava_fixed.settings import LayerSettings
 from lava_fixed_deploy.report.clipping import Clipping
 from lava_fixed_deploy.report.refits import Changes, Refits
@@ -165,7 +166,7 @@ def _remedies(refits: Refits, stage: str, applied: Changes) -> list[Changes]:
             layer.encoder.max_spikes < layer.n_steps
         )
         return regular + denser + longer
-    if layer.lif is None:
+    if not layer.element.spiking:
         return []
     chosen = {
         name: default
@@ -189,7 +190,7 @@ def _problem(evidence: Evidence, stage: str, changes: Changes) -> str:
             f"With {steps}, and {spikes} for a full-scale input, the spikes carry the inputs with "
             f"an error of {error:.0%}."
         )
-    own = " and ".join(f"{name} {getattr(layer.lif, name):,}" for name in changes)
+    own = " and ".join(f"{name} {getattr(layer.element, name):,}" for name in changes)
     return (
         _stuck_neurons(evidence, _MOSTLY_STUCK)
         or f"With {own}, the neurons lose part of the signal."
@@ -198,8 +199,8 @@ def _problem(evidence: Evidence, stage: str, changes: Changes) -> str:
 
 def _stuck_neurons(evidence: Evidence, share: float) -> str | None:
     """Says so, if at least this share of the neurons is silent or saturated."""
-    lif, neurons = evidence.network.layer.lif, evidence.neurons
-    if lif is None or len(evidence.deployed_right) < _FEWEST_SAMPLES:
+    lif, neurons = evidence.network.layer.element, evidence.neurons
+    if not isinstance(lif, LIF) or len(evidence.deployed_right) < _FEWEST_SAMPLES:
         return None
     if neurons.silent + neurons.saturated < share * neurons.total:
         return None

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lava_fixed.network import FULL_DECAY, LIF, Layer
-from lava_fixed.network.encoders import FULL_SCALE, Encoder
+from lava_fixed.network import Layer
+from lava_fixed.network.elements import FULL_DECAY, LIF
+from lava_fixed.network.encoders import FULL_SCALE
+from lava_fixed.network.geometries import Dense
 
 
 def steady_drive(layer: Layer, levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The drive when each input, from 0 to 255, arrives as its exact rate at every step."""
-    n_steps = layer.n_steps if layer.lif else 1
+    n_steps = layer.n_steps if layer.element.spiking else 1
     rates = levels * (layer.encoder.max_spikes / (FULL_SCALE * n_steps))
     drive = drive_of(under_taps(layer, rates), weights)
     return np.broadcast_to(drive, (n_steps, *drive.shape))
@@ -22,20 +24,18 @@ def steady_drive(layer: Layer, levels: np.ndarray, weights: np.ndarray) -> np.nd
 
 def spikes_under_taps(layer: Layer, inputs: np.ndarray) -> np.ndarray:
     """(n_steps, n_samples, n_positions, n_taps): the encoder's spikes, for `drive_of`."""
-    if layer.lif is None:
-        return under_taps(layer, spike_totals(layer.encoder, inputs)[None])
-    return under_taps(layer, layer.encoder.spikes(inputs).swapaxes(0, 1))
-
-
-def spike_totals(encoder: Encoder, inputs: np.ndarray) -> np.ndarray:
-    if encoder.kind == "regular":
-        return encoder.spike_totals[inputs]
-    return encoder.spikes(inputs).sum(axis=1)
+    if not layer.element.spiking:
+        return under_taps(layer, layer.encoder.totals(inputs)[None])
+    return under_taps(layer, layer.encoder.frames(inputs).swapaxes(0, 1))
 
 
 def under_taps(layer: Layer, values: np.ndarray) -> np.ndarray:
-    values = as_exact_floats(values) if layer.lif else values.astype(np.float64)
-    return values.take(layer.windows, axis=-1) if layer.convolution else values[..., None, :]
+    values = as_exact_floats(values) if layer.element.spiking else values.astype(np.float64)
+    return (
+        values[..., None, :]
+        if isinstance(layer.geometry, Dense)
+        else values.take(layer.geometry.windows, -1)
+    )
 
 
 def as_exact_floats(spikes: np.ndarray) -> np.ndarray:
@@ -69,10 +69,10 @@ def lif_steps(lif: LIF, drive: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndar
 
 def counts_of(layer: Layer, drive: np.ndarray) -> np.ndarray:
     """(n_samples, n_counts)."""
-    if layer.lif is None:
+    if not isinstance(layer.element, LIF):
         return pooled(layer, drive[0])
     totals = np.zeros(drive.shape[1:], np.min_scalar_type(layer.n_steps))
-    for _, fired in lif_steps(layer.lif, drive):
+    for _, fired in lif_steps(layer.element, drive):
         totals += fired.view(np.uint8)
     return pooled(layer, totals.astype(np.float32))
 
@@ -80,8 +80,7 @@ def counts_of(layer: Layer, drive: np.ndarray) -> np.ndarray:
 def pooled(layer: Layer, totals: np.ndarray) -> np.ndarray:
     """From (n_samples, n_positions, n_filters) to (n_samples, n_counts)."""
     if layer.n_counts < layer.n_neurons:
-        assert layer.convolution is not None
-        grid, pool = layer.convolution.grid, layer.convolution.pool
+        grid, pool = layer.geometry.grid, layer.geometry.pool
         totals = totals.reshape(len(totals), *grid, -1)
         for axis in (0, 1):
             totals = np.add.reduceat(totals, range(0, grid[axis], pool[axis]), axis + 1)

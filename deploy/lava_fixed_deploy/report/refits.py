@@ -12,9 +12,9 @@ import numpy as np
 
 from lava_fixed.fitting.readout import FloatReadout, fit_logistic, quantize
 from lava_fixed.fitting.training import TrainingSet, class_weights, fit_layer
-from lava_fixed.limits import MAX_STEPS
-from lava_fixed.model import Model, Origin
-from lava_fixed.network import MAX_THRESHOLD
+from lava_fixed.limits import MAX_STEPS, MAX_THRESHOLD
+from lava_fixed.model import Model
+from lava_fixed.model.records import Origin
 from lava_fixed.settings import ClassifierSettings
 from lava_fixed.simulator import LayerSimulator
 from lava_fixed_deploy.folds import N_FOLDS, assign_folds

@@ -6,11 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from lava_fixed.arithmetic import decay
-from lava_fixed.bounds import Interval, layer_bounds
-from lava_fixed.network import FRACTION_BITS, FULL_DECAY, VOLTAGE_LIMIT, Network
+from lava_fixed.bounds import layer_bounds
+from lava_fixed.network import Network
+from lava_fixed.network.elements import FRACTION_BITS, FULL_DECAY, LIF, VOLTAGE_LIMIT
+from lava_fixed.network.geometries import Dense
+from lava_fixed.network.interval import Interval
 from lava_fixed.plumbing.progress import progress
-from lava_fixed.registers import Register, network_registers
+from lava_fixed.registers import network_registers
 from lava_fixed.simulator import LayerSimulator
+from lava_fixed.target import Rule
 from lava_fixed_deploy.report import floating
 from lava_fixed_deploy.report.blocks import map_samples
 
@@ -47,14 +51,14 @@ class Observation(NamedTuple):
 
 
 def observe(network: Network, inputs: np.ndarray) -> Observation:
-    layer, lif = network.layer, network.layer.lif
+    layer, lif = network.layer, network.layer.element
     simulator = LayerSimulator(layer, n_threads=1)
     readout = network.readout.weights.T.astype(np.float64)
 
     def work(block: slice) -> tuple[dict[str, Interval], np.ndarray, int]:
         drive = floating.drive_of(floating.spikes_under_taps(layer, inputs[block]), layer.weights)
         totals = simulator.counts(inputs[block]) @ readout
-        if lif is None:
+        if not isinstance(lif, LIF):
             active, arriving, ranges = drive.reshape(-1, layer.n_neurons) != 0, totals, {}
         else:
             voltages = simulator.voltages(inputs[block]).reshape(-1, layer.n_neurons)
@@ -64,7 +68,7 @@ def observe(network: Network, inputs: np.ndarray) -> Observation:
             ranges = {"current": current, "voltage": _range(voltages)}
         # Lava holds every weight doubled, except those of a convolution into adders.
         ranges["layer's accumulator"] = _range(drive).times(
-            1 if layer.convolution and not lif else 2
+            2 if lif.spiking or isinstance(layer.geometry, Dense) else 1
         )
         ranges["readout's accumulator"] = _range(arriving).times(2)
         ranges["class total"] = _range(totals)
@@ -79,30 +83,31 @@ def observe(network: Network, inputs: np.ndarray) -> Observation:
             n_active += active
             bar.update(done)
 
-    rates = n_active / (len(inputs) * (layer.n_steps if lif else 1))
-    saturated = int((rates == 1).sum()) if lif else 0
+    rates = n_active / (len(inputs) * (layer.n_steps if lif.spiking else 1))
+    saturated = int((rates == 1).sum()) if lif.spiking else 0
     neurons = Neurons(layer.n_neurons, int((rates == 0).sum()), saturated)
     return Observation(_against_registers(network, seen), neurons, rates)
 
 
 def _against_registers(network: Network, seen: dict[str, Interval]) -> list[Signal]:
     machines = [network_registers(network, "lava"), network_registers(network, "loihi")]
-    if network.layer.lif:
+    if network.layer.element.spiking:
         bound, bits = layer_bounds(network.layer).voltage, Interval(0, VOLTAGE_LIMIT).bits
         for registers in machines:
-            registers.insert(2, Register("voltage", bound, bits, "weight_bits"))
+            registers.insert(2, Rule.width("voltage", bound, bits))
     return [
         Signal(
-            name=lava.signal,
-            observed=seen[lava.signal],
+            name=lava.name,
+            observed=seen[lava.name],
             bound=lava.bound,
-            observed_bits=seen[lava.signal].bits,
-            bound_bits=lava.bound.bits,
-            lava_bits=lava.bits,
-            loihi_bits=loihi.bits,
-            saturates=lava.signal == "voltage",
+            observed_bits=seen[lava.name].bits,
+            bound_bits=lava.used,
+            lava_bits=lava.limit,
+            loihi_bits=loihi.limit,
+            saturates=lava.name == "voltage",
         )
         for lava, loihi in zip(*machines, strict=True)
+        if lava.bound
     ]
 
 

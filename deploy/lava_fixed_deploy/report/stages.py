@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lava_fixed.model import Model, Origin
+from lava_fixed.model import Model
+from lava_fixed.model.records import Origin
 from lava_fixed.network.encoders import FULL_SCALE
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.simulator import LayerSimulator
@@ -82,9 +83,7 @@ def rounding_errors(
 ) -> dict[str, float]:
     """By stage: the relative error of the signal that it rounds."""
     layer, readout = model.network.layer, model.network.readout
-    blocks = map_samples(
-        lambda block: floating.spike_totals(layer.encoder, inputs[block]), layer, len(inputs)
-    )
+    blocks = map_samples(lambda block: layer.encoder.totals(inputs[block]), layer, len(inputs))
     decoded = np.concatenate(list(blocks)) * (FULL_SCALE / layer.encoder.max_spikes)
     # What all classes gain or lose together changes nothing.
     exact_logits, rounded_logits = (

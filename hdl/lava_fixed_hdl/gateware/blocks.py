@@ -8,7 +8,7 @@ from amaranth.hdl import Const, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, stream
 from amaranth.lib.memory import Memory
 
-from lava_fixed.bounds import Interval
+from lava_fixed.network.interval import Interval
 from lava_fixed_hdl.plan import Marks
 
 Wire = Any

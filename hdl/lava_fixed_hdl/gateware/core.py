@@ -7,6 +7,7 @@ from amaranth.hdl import Module, Shape, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from lava_fixed.network.elements import LIF
 from lava_fixed_hdl.gateware.blocks import moves, packets, shape_of, unstoppable
 from lava_fixed_hdl.gateware.encoders import BinaryEncoder, Keyer, PoissonEncoder, RegularEncoder
 from lava_fixed_hdl.gateware.neurons import Neurons
@@ -55,7 +56,8 @@ class Core(wiring.Component):
     def _count(self, m: Module, source: Any) -> Any:
         plan, widths, layer = self.plan, self.plan.widths, self.plan.network.layer
         weights = plan.layer_weights()
-        bias = plan.by_group(layer.lif.bias if layer.lif else np.zeros(layer.n_filters, np.int64))
+        lif = layer.element if isinstance(layer.element, LIF) else None
+        bias = plan.by_group(lif.bias if lif else np.zeros(layer.n_filters, np.int64))
         if plan.constant:
             # The tables take the bias for free, unless it must stay out of a decaying current.
             offsets = bias[0] * (not widths.keeps_current)
@@ -68,8 +70,8 @@ class Core(wiring.Component):
             shapes = shape_of(synapses.bounds), shape_of(widths.layer.drive)
             drive = Accumulator(shapes, plan.lanes, plan.n_chunks)
             source = chain(m, source, synapses=synapses, drive=drive)
-        if layer.lif:
-            source = chain(m, source, neurons=Neurons(widths, layer.lif, _item(source), bias))
+        if lif:
+            source = chain(m, source, neurons=Neurons(widths, lif, _item(source), bias))
             m.d.comb += [self.spikes.valid.eq(source.valid), self.spikes.payload.eq(source.payload)]
         shapes = _item(source), shape_of(widths.neuron_counts)
         counter = Accumulator(shapes, plan.lanes, widths.n_rounds, doubling=widths.binary)

@@ -7,6 +7,7 @@ from amaranth.lib import crc, data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lava_fixed.network.encoders import DRAW_BITS, STEP_BITS
+from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl.gateware.blocks import (
     Counter,
     delay,
@@ -92,17 +93,19 @@ class PoissonEncoder(_Encoder):
     def elaborate(self, platform: Any) -> Module:
         m, plan = Module(), self.plan
         layer = plan.network.layer
-        chunk_stride = 1 if layer.convolution else plan.taps
+        chunk_stride = 1 if isinstance(layer.geometry, Convolution) else plan.taps
         chunk, step = self.count_rounds(m, chunk_stride)
         group = Counter(m, plan.n_groups, step.wraps, "group")
         column = Counter(m, plan.grid[1], group.wraps, "column", plan.window_marks.stride)
-        row_stride = plan.row_marks.stride * plan.row_words if layer.convolution else 1
+        row_stride = (
+            plan.row_marks.stride * plan.row_words if isinstance(layer.geometry, Convolution) else 1
+        )
         row = Counter(m, plan.grid[0], column.wraps, "row", row_stride)
         m.d.comb += self.key.ready.eq(row.wraps)
 
         # Features wrap at this width only under padding, whose weights are zero.
         feature_bits = max((layer.n_features - 1).bit_length(), 1)
-        offsets = plan.by_chunk(layer.windows[0])[-1] - (plan.n_chunks - 1) * chunk_stride
+        offsets = plan.by_chunk(layer.geometry.windows[0])[-1] - (plan.n_chunks - 1) * chunk_stride
         corner = register(feature_bits, "corner")
         m.d.sync += corner.eq(row.value + column.value + chunk.value)
         salt = delay(m, self.key.payload ^ step.value, 2, "salt")

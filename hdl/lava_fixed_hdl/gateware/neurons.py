@@ -7,8 +7,8 @@ from amaranth.hdl import Cat, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from lava_fixed.bounds import Interval
-from lava_fixed.network import FRACTION_BITS, LIF, VOLTAGE_LIMIT
+from lava_fixed.network.elements import FRACTION_BITS, LIF, VOLTAGE_LIMIT
+from lava_fixed.network.interval import Interval
 from lava_fixed_hdl.gateware.blocks import (
     Counter,
     Term,

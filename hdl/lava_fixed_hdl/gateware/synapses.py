@@ -7,7 +7,7 @@ from amaranth.hdl import Module, Mux, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from lava_fixed.bounds import Interval
+from lava_fixed.network.interval import Interval
 from lava_fixed_hdl.gateware.blocks import (
     Counter,
     Term,

@@ -8,6 +8,7 @@ from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 from lava_fixed.network import Network
+from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl.gateware.blocks import Counter, moves, packets, register
 from lava_fixed_hdl.gateware.encoders import crc32
 from lava_fixed_hdl.gateware.streams import Queue, chain
@@ -203,7 +204,7 @@ class UartTop(wiring.Component):
         m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
         # A convolution can be slower than the line. A dense layer stores its inputs as they come.
         requests = chain(m, receiver.o, unescape=Unescape())
-        if network.layer.convolution:
+        if isinstance(network.layer.geometry, Convolution):
             byte = requests.payload.shape()
             backlog = Queue(byte, network.layer.n_features + 1)
             # A block RAM's output is too slow to drive the exchange's states itself.

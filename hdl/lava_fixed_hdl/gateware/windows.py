@@ -7,6 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl.gateware.blocks import (
     Counter,
     delay,
@@ -138,7 +139,7 @@ class Windows(wiring.Component):
         m, plan = Module(), self.plan
         bits, whole = plan.widths.level_bits, plan.n_chunks == 1
         source = chain(m, wiring.flipped(self.i), levels=Levels(plan))
-        if convolution := plan.network.layer.convolution:
+        if isinstance(convolution := plan.network.layer.geometry, Convolution):
             height = convolution.kernel[0]
             source = chain(m, source, columns=Columns(plan, height))
             if whole:

@@ -24,6 +24,8 @@ from lava_fixed.limits import MAX_STEPS
 from lava_fixed.loihi import stream
 from lava_fixed.loihi.cpu import check_cpu_fit
 from lava_fixed.network import Layer, Network
+from lava_fixed.network.elements import LIF
+from lava_fixed.network.geometries import Convolution
 
 
 class FixedWeightProcess(AbstractProcess):
@@ -48,10 +50,9 @@ class FixedWeightProcess(AbstractProcess):
         check_integer("delay", delay, 0, MAX_STEPS)
         self.network, self.delay = network, delay
         layer = network.layer
-        graded = layer.lif is None
-        self.synapses = _convolution(layer) if layer.convolution else _layer_synapses(layer)
+        self.synapses = _synapses(layer)
         self.neurons = _neurons(layer, self.synapses.a_out.shape, delay)
-        self.readout = _dense(network.unpooled_readout, halved=True, graded=graded)
+        self.readout = _dense(network.unpooled_readout, stream.message_bits(layer), halved=True)
         self.totals = Sigma(shape=(network.n_classes,))
 
         self.s_in = InPort(shape=self.synapses.s_in.shape)
@@ -60,7 +61,7 @@ class FixedWeightProcess(AbstractProcess):
         self.s_in.connect(self.synapses.s_in)
         self.synapses.a_out.connect(self.neurons.a_in)
         self.neurons.s_out.connect(self.s_out)
-        spikes = self.neurons.s_out.flatten() if layer.convolution else self.neurons.s_out
+        spikes = self.neurons.s_out.flatten() if len(self.s_out.shape) > 1 else self.neurons.s_out
         spikes.connect(self.readout.s_in)
         self.readout.a_out.connect(self.totals.a_in)
         self.totals.s_out.connect(self.totals_out)
@@ -99,46 +100,44 @@ class FixedWeightModel(AbstractSubProcessModel):
         self.readout, self.totals = process.readout, process.totals
 
 
-def _dense(weights: np.ndarray, *, halved: bool, graded: bool) -> Dense:
+def _dense(weights: np.ndarray, message_bits: int, *, halved: bool) -> Dense:
     # Dense floors odd weights, so they go in doubled. Left to guess the sign mode, it would clip
     # -256 in a matrix that has no positive weight.
     return Dense(
         weights=2 * weights.astype(np.int32),
         weight_exp=-1 if halved else 0,
         sign_mode=SignMode.MIXED,
-        num_message_bits=stream.MESSAGE_BITS if graded else 0,
+        num_message_bits=message_bits,
     )
 
 
-def _layer_synapses(layer: Layer) -> Dense:
-    return _dense(layer.weights, halved=layer.lif is None, graded=layer.lif is None)
-
-
-def _convolution(layer: Layer) -> AbstractProcess:
+def _synapses(layer: Layer) -> AbstractProcess:
+    doubled, message_bits = layer.element.spiking, stream.message_bits(layer)
+    if not isinstance(window := layer.geometry, Convolution):
+        return _dense(layer.weights, message_bits, halved=not doubled)
     from lava.proc.conv.process import Conv  # It imports scipy.signal, which takes a second.
 
-    assert layer.convolution is not None
-    filters = layer.weights.astype(np.int32).reshape(layer.n_filters, *layer.convolution.kernel, -1)
+    filters = layer.weights.astype(np.int32).reshape(-1, *window.window_shape)
     # Conv flips its kernel. It ignores weight_exp, so the weights of adders are not doubled.
     return Conv(
-        weight=filters[:, ::-1, ::-1] * (2 if layer.lif else 1),
-        input_shape=layer.convolution.image_shape,
-        stride=layer.convolution.stride,
-        num_message_bits=0 if layer.lif else stream.MESSAGE_BITS,
+        weight=filters[:, ::-1, ::-1] * (2 if doubled else 1),
+        input_shape=window.image_shape,
+        stride=window.stride,
+        num_message_bits=message_bits,
     )
 
 
 def _neurons(layer: Layer, shape: tuple[int, ...], delay: int) -> LIFReset | GradedVec:
-    if (lif := layer.lif) is None:
+    if not isinstance(lif := layer.element, LIF):
         return GradedVec(shape=shape, vth=0)
     return LIFReset(
         shape=shape,
-        du=int(lif.current_decay) - 1,
-        dv=int(lif.voltage_decay),
-        vth=2 * int(lif.threshold),
+        du=lif.current_decay - 1,
+        dv=lif.voltage_decay,
+        vth=2 * lif.threshold,
         bias_mant=np.broadcast_to(2 * lif.bias, shape).copy(),
         bias_exp=6,
-        reset_interval=int(layer.n_steps),
+        reset_interval=layer.n_steps,
         # Lava counts steps from 1, and the synapses deliver one step late.
         reset_offset=2 + delay,
     )

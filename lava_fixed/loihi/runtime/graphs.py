@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from lava.magma.core.process.ports.ports import AbstractPort
 
-from lava_fixed.loihi.stream import MESSAGE_BITS
+from lava_fixed.loihi.stream import MESSAGE_BITS, message_bits
 from lava_fixed.network import Network
+from lava_fixed.network.geometries import Convolution
 
 
 class Graph(NamedTuple):
@@ -34,8 +35,9 @@ def on_chip(network: Network, *, spikes: bool) -> Graph:
 
     adapters, layer = embedded_io.spike, network.layer
     process = FixedWeightProcess(network)
-    inward = adapters.PyToN3ConvAdapter if layer.convolution else adapters.PyToNxAdapter
-    entrance = inward(shape=process.s_in.shape, num_message_bits=0 if layer.lif else MESSAGE_BITS)
+    sliding = isinstance(layer.geometry, Convolution)
+    inward = adapters.PyToN3ConvAdapter if sliding else adapters.PyToNxAdapter
+    entrance = inward(shape=process.s_in.shape, num_message_bits=message_bits(layer))
     entrance.out.connect(process.s_in)
 
     def to_host(port: AbstractPort, bits: int) -> AbstractPort:

@@ -5,17 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from lava_fixed.errors import LavaFixedError, check_choice
+from lava_fixed.errors import LavaFixedError
 from lava_fixed.network.encoders import FULL_SCALE
 from lava_fixed.plumbing.arrays import check_shape, freeze_floats
 from lava_fixed.plumbing.compiling import compiled
 from lava_fixed.plumbing.threads import map_blocks
 
-SCALINGS = ("rank", "minmax", "shared")
-_LEVELS = np.arange(FULL_SCALE + 1)
+LEVELS = np.arange(FULL_SCALE + 1)
 _BLOCK_VALUES = 1 << 18
-_GAP = 2
-"""A value is a stray if it would stretch the range so many times by itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +24,7 @@ class Scaler:
 
     def __post_init__(self) -> None:
         freeze_floats(self, "knots", 2)
-        check_shape("The scaler's knots", self.knots, (len(self.knots), len(_LEVELS)))
+        check_shape("The scaler's knots", self.knots, (len(self.knots), len(LEVELS)))
         if (self.knots[:, 1:] < self.knots[:, :-1]).any():
             raise LavaFixedError("The scaler's knots must not decrease.")
 
@@ -46,7 +43,7 @@ class Scaler:
 
     @cached_property
     def _byte_table(self) -> np.ndarray:
-        return np.array([np.searchsorted(row, _LEVELS) for row in self.edges], np.uint8)
+        return np.array([np.searchsorted(row, LEVELS) for row in self.edges], np.uint8)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         """uint8 inputs for ``X`` of shape (n_samples, n_features)."""
@@ -68,9 +65,9 @@ class Scaler:
 
     def unrounded(self, X: np.ndarray) -> np.ndarray:
         """The inputs as floats from 0 to 255, before rounding."""
-        knots = np.broadcast_to(self.knots, (X.shape[1], len(_LEVELS)))
+        knots = np.broadcast_to(self.knots, (X.shape[1], len(LEVELS)))
         columns = [
-            np.interp(column, row, _LEVELS) * (row[0] < row[-1])
+            np.interp(column, row, LEVELS) * (row[0] < row[-1])
             for column, row in zip(X.T, knots, strict=True)
         ]
         return np.stack(columns, axis=1)
@@ -78,68 +75,6 @@ class Scaler:
     def clipped(self, X: np.ndarray) -> np.ndarray:
         """bool, like ``X``: the values outside the range seen in training."""
         return (self.knots[:, 0] > X) | (self.knots[:, -1] < X)
-
-
-def fit_scaler(X: np.ndarray, scaling: str, sample_weight: np.ndarray) -> Scaler:
-    """``rank`` and ``minmax`` scale each feature by itself; ``shared`` is one range for all."""
-    check_choice("scaling", scaling, SCALINGS)
-    if scaling == "rank":
-        blocks = map_blocks(
-            lambda block: [_rank_knots(column, sample_weight) for column in X[:, block].T.copy()],
-            X.shape[1],
-            64,
-        )
-        return Scaler(np.concatenate(list(blocks)))
-    low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
-    if scaling == "shared":
-        # A pixel that is stuck says nothing about the others' range.
-        varying = (
-            X if X.dtype == np.uint8 or (low == high).all() else X.compress(low < high, axis=1)
-        )
-        low, high = np.array(_range_without_strays(varying), float)[:, None]
-    return Scaler(_between(low[:, None], high[:, None], _LEVELS / FULL_SCALE))
-
-
-def _range_without_strays(values: np.ndarray) -> tuple[float, float]:
-    """The lowest and highest value, short of a rare few that lie past a gap, such as hot pixels."""
-    if values.dtype == np.uint8 or values.size < 10:
-        return values.min(), values.max()
-    rare = values.size // 1000 + 1
-    ends = np.partition(values, (rare, values.size - 1 - rare), axis=None)
-    lowest, highest = np.sort(ends[: rare + 1])[::-1], np.sort(ends[-rare - 1 :])
-
-    def last_before_gap(outwards: np.ndarray, other_end: float) -> float:
-        reach = np.abs(outwards.astype(float) / 2 - float(other_end) / 2)
-        gaps = np.flatnonzero((reach[1:] / _GAP > reach[:-1]) & (reach[:-1] > 0))
-        return outwards[gaps[0] if len(gaps) else -1]
-
-    return last_before_gap(lowest, highest[0]), last_before_gap(highest, lowest[0])
-
-
-def _between(low: np.ndarray, high: np.ndarray, fraction: np.ndarray) -> np.ndarray:
-    # This form cannot overflow; rounding can still make it step back, or leave a constant.
-    knots = (low * (1 - fraction) + high * fraction).clip(low, high)
-    return np.maximum.accumulate(knots, axis=-1)
-
-
-def _rank_knots(column: np.ndarray, sample_weight: np.ndarray) -> np.ndarray:
-    """Knots that depend on the order of the values alone, so outliers and skew cannot move them."""
-    if column.dtype == np.uint8:
-        mass = np.bincount(column, sample_weight)
-        values = np.flatnonzero(mass).astype(float)
-        mass = mass[mass > 0]
-    else:
-        values, index = np.unique(column.astype(float), return_inverse=True)
-        mass = np.bincount(index, sample_weight)
-    if len(values) == 1:
-        return np.full(len(_LEVELS), values[0])
-    # With plain quantiles, a common value such as a zero would take up most of the range.
-    room = np.sqrt(mass)
-    gaps = np.sqrt(room[:-1] * room[1:])
-    ranks = np.concatenate([[0], gaps.cumsum()])
-    place = np.interp(_LEVELS / FULL_SCALE, ranks / ranks[-1], np.arange(len(values)))
-    below = np.minimum(place.astype(int), len(values) - 2)
-    return _between(values[below], values[below + 1], place - below)
 
 
 def _read_only(values: np.ndarray, dtype: type) -> np.ndarray:

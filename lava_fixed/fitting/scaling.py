@@ -1,0 +1,71 @@
+"""Choosing a scaler's knots from the training values."""
+
+import numpy as np
+
+from lava_fixed.model.scaler import LEVELS, Scaler
+from lava_fixed.network.encoders import FULL_SCALE
+from lava_fixed.plumbing.threads import map_blocks
+
+_GAP = 2
+"""A value is a stray if it would stretch the range so many times by itself."""
+
+
+def fit_scaler(X: np.ndarray, scaling: str, sample_weight: np.ndarray) -> Scaler:
+    """``rank`` and ``minmax`` scale each feature by itself; ``shared`` is one range for all."""
+    if scaling == "rank":
+        blocks = map_blocks(
+            lambda block: [_rank_knots(column, sample_weight) for column in X[:, block].T.copy()],
+            X.shape[1],
+            64,
+        )
+        return Scaler(np.concatenate(list(blocks)))
+    low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
+    if scaling == "shared":
+        # A pixel that is stuck says nothing about the others' range.
+        varying = (
+            X if X.dtype == np.uint8 or (low == high).all() else X.compress(low < high, axis=1)
+        )
+        low, high = np.array(_range_without_strays(varying), float)[:, None]
+    return Scaler(_between(low[:, None], high[:, None], LEVELS / FULL_SCALE))
+
+
+def _range_without_strays(values: np.ndarray) -> tuple[float, float]:
+    """The lowest and highest value, short of a rare few that lie past a gap, such as hot pixels."""
+    if values.dtype == np.uint8 or values.size < 10:
+        return values.min(), values.max()
+    rare = values.size // 1000 + 1
+    ends = np.partition(values, (rare, values.size - 1 - rare), axis=None)
+    lowest, highest = np.sort(ends[: rare + 1])[::-1], np.sort(ends[-rare - 1 :])
+
+    def last_before_gap(outwards: np.ndarray, other_end: float) -> float:
+        reach = np.abs(outwards.astype(float) / 2 - float(other_end) / 2)
+        gaps = np.flatnonzero((reach[1:] / _GAP > reach[:-1]) & (reach[:-1] > 0))
+        return outwards[gaps[0] if len(gaps) else -1]
+
+    return last_before_gap(lowest, highest[0]), last_before_gap(highest, lowest[0])
+
+
+def _between(low: np.ndarray, high: np.ndarray, fraction: np.ndarray) -> np.ndarray:
+    # This form cannot overflow; rounding can still make it step back, or leave a constant.
+    knots = (low * (1 - fraction) + high * fraction).clip(low, high)
+    return np.maximum.accumulate(knots, axis=-1)
+
+
+def _rank_knots(column: np.ndarray, sample_weight: np.ndarray) -> np.ndarray:
+    """Knots that depend on the order of the values alone, so outliers and skew cannot move them."""
+    if column.dtype == np.uint8:
+        mass = np.bincount(column, sample_weight)
+        values = np.flatnonzero(mass).astype(float)
+        mass = mass[mass > 0]
+    else:
+        values, index = np.unique(column.astype(float), return_inverse=True)
+        mass = np.bincount(index, sample_weight)
+    if len(values) == 1:
+        return np.full(len(LEVELS), values[0])
+    # With plain quantiles, a common value such as a zero would take up most of the range.
+    room = np.sqrt(mass)
+    gaps = np.sqrt(room[:-1] * room[1:])
+    ranks = np.concatenate([[0], gaps.cumsum()])
+    place = np.interp(LEVELS / FULL_SCALE, ranks / ranks[-1], np.arange(len(values)))
+    below = np.minimum(place.astype(int), len(values) - 2)
+    return _between(values[below], values[below + 1], place - below)

@@ -1,0 +1,148 @@
+"""The model file's schema, and the network's hash.
+
+Every stored name is spelt out here, so that the classes can change while files and hashes do not.
+A new kind of part adds entries of its own, and leaves those of the other kinds as they are.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lava_fixed.errors import check_choice
+from lava_fixed.model.records import Calibration, Origin
+from lava_fixed.model.scaler import Scaler
+from lava_fixed.network import Layer, Network
+from lava_fixed.network.elements import LIF, Adder
+from lava_fixed.network.encoders import ENCODERS, Encoder
+from lava_fixed.network.geometries import Convolution, Dense
+from lava_fixed.network.readout import Readout
+from lava_fixed.plumbing.archive import to_json
+
+if TYPE_CHECKING:
+    from lava_fixed.model import Model
+
+FORMAT = "lava-fixed model"
+VERSION = 1
+
+Header = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+
+# Each in the order of its constructor.
+_ENCODER = ("n_steps", "max_spikes", "seed")
+_CONVOLUTION = ("image_shape", "kernel", "stride", "pool")
+_SETTINGS = (
+    *("n_neurons", "n_steps", "max_spikes", "encoder", "element", "weights", "map_r", "map_a"),
+    *("map_b", "centred", "weight_bits", "threshold", "current_decay", "voltage_decay", "scaling"),
+    *("image_shape", "kernel_size", "stride", "pool", "random_state", "readout_bits", "C", "shift"),
+)
+
+
+def network_hash(network: Network) -> bytes:
+    """A SHA-256 of what a network computes. A board's bitstream holds it, so it never changes."""
+    header, arrays = _pack_network(network)
+    del header["readout"]["scale"]
+    digest = hashlib.sha256(to_json([header, {k: v.shape for k, v in arrays.items()}]).encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].astype("<i8").tobytes())
+    return digest.digest()
+
+
+def pack(model: "Model") -> tuple[Header, Arrays]:
+    header, arrays = _pack_network(model.network)
+    arrays["scaler.knots"] = model.scaler.knots
+    header |= {
+        "classes": model.classes.tolist(),
+        "classes_dtype": "str" if model.classes.dtype.kind == "U" else model.classes.dtype.name,
+        "feature_names": model.feature_names,
+        "label_name": model.label_name,
+        "image_shape": model.image_shape,
+        "photonic_settings": model.photonic and model.photonic.settings,
+    }
+    if model.photonic:
+        _pack_readout("photonic_readout", model.photonic.readout, header, arrays)
+    if origin := model.origin:
+        weights = origin.settings["class_weight"]
+        settings = {name: origin.settings[name] for name in _SETTINGS}
+        # As pairs, since JSON would turn every label into text.
+        settings["class_weight"] = list(weights.items()) if isinstance(weights, dict) else weights
+        header["origin"] = {"settings": settings, "data_hash": origin.data_hash}
+        arrays["origin.weights"] = origin.weights
+        arrays["origin.readout_weights"] = origin.readout_weights
+        arrays["origin.readout_intercept"] = origin.readout_intercept
+    return header, arrays
+
+
+def unpack(header: Header, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """The arguments of `Model`."""
+    names, image_shape = header["feature_names"], header.get("image_shape")
+    model = {
+        "network": Network(_layer(header, arrays), _readout("readout", header, arrays)),
+        "scaler": Scaler(arrays["scaler.knots"]),
+        "classes": np.array(header["classes"], dtype=header["classes_dtype"]),
+        "feature_names": None if names is None else tuple(names),
+        "label_name": header["label_name"],
+        "image_shape": tuple(image_shape) if image_shape else None,
+    }
+    if header.get("photonic_readout"):
+        readout = _readout("photonic_readout", header, arrays)
+        model["photonic"] = Calibration(readout, header["photonic_settings"])
+    if origin := header.get("origin"):
+        weights = origin["settings"]["class_weight"]
+        settings = {name: origin["settings"][name] for name in _SETTINGS}
+        settings["class_weight"] = dict(weights) if isinstance(weights, list) else weights
+        model["origin"] = Origin(
+            settings,
+            origin["data_hash"],
+            arrays["origin.weights"],
+            arrays["origin.readout_weights"],
+            arrays["origin.readout_intercept"],
+        )
+    return model
+
+
+def encoder_entry(encoder: Encoder) -> Header:
+    return {"kind": encoder.kind, **{name: getattr(encoder, name) for name in _ENCODER}}
+
+
+def _pack_network(network: Network) -> tuple[Header, Arrays]:
+    layer = network.layer
+    header = {"encoder": encoder_entry(layer.encoder), "layer": {"weight_bits": layer.weight_bits}}
+    arrays = {"layer.weights": layer.weights}
+    if isinstance(layer.geometry, Convolution):
+        header["convolution"] = {name: getattr(layer.geometry, name) for name in _CONVOLUTION}
+    if isinstance(lif := layer.element, LIF):
+        header["lif"] = {
+            "threshold": lif.threshold,
+            "current_decay": lif.current_decay,
+            "voltage_decay": lif.voltage_decay,
+        }
+        arrays["lif.bias"] = lif.bias
+    _pack_readout("readout", network.readout, header, arrays)
+    return header, arrays
+
+
+def _layer(header: Header, arrays: Mapping[str, np.ndarray]) -> Layer:
+    encoder, weights = header["encoder"], arrays["layer.weights"]
+    window, lif = header.get("convolution"), header.get("lif")
+    check_choice("encoder", encoder["kind"], ENCODERS)
+    return Layer(
+        ENCODERS[encoder["kind"]](*(encoder[name] for name in _ENCODER)),
+        Convolution(*(window[n] for n in _CONVOLUTION)) if window else Dense(weights.shape[-1]),
+        weights,
+        header["layer"]["weight_bits"],
+        LIF(lif["threshold"], arrays["lif.bias"], lif["current_decay"], lif["voltage_decay"])
+        if lif
+        else Adder(),
+    )
+
+
+def _pack_readout(name: str, readout: Readout, header: Header, arrays: Arrays) -> None:
+    header[name] = {"bits": readout.bits, "scale": readout.scale}
+    arrays |= {f"{name}.weights": readout.weights, f"{name}.intercept": readout.intercept}
+
+
+def _readout(name: str, header: Header, arrays: Mapping[str, np.ndarray]) -> Readout:
+    weights, intercept = arrays[f"{name}.weights"], arrays[f"{name}.intercept"]
+    return Readout(weights, intercept, header[name]["bits"], header[name]["scale"])
