@@ -1,8 +1,8 @@
 """Fitting the FPGA estimator to nextpnr's counts of the designs in fpga_estimates.json.
 
 It prints each estimate beside its count, and the two figures for each family that
-lava_fixed_hdl/resources.py should hold. With --measure it first counts the designs that have no
-count yet, at about half a minute each. Remove the counts after a change to the gateware.
+lava_fixed_hdl/plan/resources.py should hold. With --measure it first counts the designs that have
+no count yet, at about half a minute each. Remove the counts after a change to the gateware.
 """
 
 import json
@@ -14,13 +14,14 @@ import numpy as np
 from scipy.optimize import nnls
 
 from lava_fixed import FixedWeightClassifier
-from lava_fixed_hdl import toolchain
 from lava_fixed_hdl.boards import BOARDS
 from lava_fixed_hdl.estimate import choose_plan, estimate_plan
+from lava_fixed_hdl.estimate.figures import count_resources
 from lava_fixed_hdl.export import design_files
 from lava_fixed_hdl.plan import Parallelism
-from lava_fixed_hdl.resources import FAMILIES, count_resources
-from lava_fixed_hdl.tools import Steps
+from lava_fixed_hdl.plan.resources import FAMILIES
+from lava_fixed_hdl.synth import toolchain
+from lava_fixed_hdl.tools import Stopwatch
 
 RECORD = Path(__file__).with_suffix(".json")
 
@@ -36,12 +37,12 @@ def plan_of(design):
 def measure(design, plan):
     """Packing settles the counts, so nothing need be placed."""
     board = BOARDS[design["board"]]
-    with tempfile.TemporaryDirectory() as scratch, Steps(design["name"]) as steps:
+    with tempfile.TemporaryDirectory() as scratch, Stopwatch(design["name"]) as stopwatch:
         folder = Path(scratch)
         for name, text in design_files(plan).items():
             (folder / name).write_text(text)
-        toolchain.run_yosys(plan, board, board.clock_mhz, folder, steps)
-        packed = toolchain.run_nextpnr(board, folder, steps, "--pack-only")
+        toolchain.run_yosys(plan, board, board.clock_mhz, folder, stopwatch)
+        packed = toolchain.run_nextpnr(board, folder, stopwatch, "--pack-only")
     return {"luts": packed.luts, "memories": packed.memories, "multipliers": packed.multipliers}
 
 
@@ -65,7 +66,7 @@ def main():
             f"block RAMs {guess.memories:3} / {real['memories']:3}   "
             f"multipliers {guess.multipliers:2} / {real['multipliers']:2}"
         )
-        used = count_resources(plan, board.family, board.multipliers > 0)
+        used = count_resources(plan, board)
         rows[board.family].append(np.array([1, used.counted_luts]) / real["luts"])
     for family, shares in rows.items():
         base_luts, scale = nnls(np.array(shares), np.ones(len(shares)))[0]

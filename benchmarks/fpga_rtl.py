@@ -11,8 +11,8 @@ from common import mnist, seconds
 from lava_fixed import FixedWeightClassifier
 from lava_fixed.presets import PRESETS
 from lava_fixed_hdl.export import DESIGN, TESTBENCH, design_files
-from lava_fixed_hdl.latency import run_sample
 from lava_fixed_hdl.rtl import RtlTarget
+from lava_fixed_hdl.synth.latency import run_sample
 
 ICARUS_SAMPLES = 3
 

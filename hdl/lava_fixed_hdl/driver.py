@@ -10,13 +10,12 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError, require_extra
 from lava_fixed.network import Network
-from lava_fixed.network.geometries import Convolution
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.target import Run
 from lava_fixed_hdl import protocol
 from lava_fixed_hdl.boards import BOARDS
-from lava_fixed_hdl.plan import Parallelism, Plan
-from lava_fixed_hdl.widths import Widths
+from lava_fixed_hdl.gateware.core import sample_cycles
+from lava_fixed_hdl.plan import Parallelism, Plan, Widths
 
 _ATTEMPTS = 4
 _USB_DELAY_S = 0.25
@@ -123,12 +122,9 @@ def _open(device: str) -> Any:
 
 
 def _longest_wait_s(widths: Widths) -> float:
-    network, convolution = widths.network, widths.network.layer.geometry
-    slowest = Plan(
-        widths,
-        Parallelism(1, convolution.kernel[0] if isinstance(convolution, Convolution) else 1, 1),
-    )
+    network = widths.network
+    slowest = Plan(widths, Parallelism(1, widths.height or 1, 1))
     slowest_hz = 1e6 * min(min(board.clocks_mhz) for board in BOARDS.values())
     wire_s = protocol.wire_seconds(network.layer.n_features, network.n_classes, widths.word_bits)
     # Escapes can double a frame.
-    return _USB_DELAY_S + 2 * wire_s + 2 * slowest.cycles / slowest_hz
+    return _USB_DELAY_S + 2 * wire_s + 2 * sample_cycles(slowest) / slowest_hz

@@ -28,8 +28,8 @@ class ToolError(LavaFixedError):
     """A program ran, and failed."""
 
 
-class Steps(AbstractContextManager["Steps"]):
-    """Shows which step of a long job is running and for how long, and keeps its time limit."""
+class Stopwatch(AbstractContextManager["Stopwatch"]):
+    """Shows which phase of a long job is running and for how long, and keeps its time limit."""
 
     def __init__(self, first: str, limit_s: float = math.inf) -> None:
         self.limit_s, self._start = limit_s, time.monotonic()
@@ -39,8 +39,8 @@ class Steps(AbstractContextManager["Steps"]):
     def __exit__(self, *_: object) -> None:
         self._bar.close()
 
-    def begin(self, step: str) -> None:
-        self._bar.desc = step
+    def begin(self, phase: str) -> None:
+        self._bar.desc = phase
         self.check()
 
     def check(self) -> None:
@@ -58,7 +58,9 @@ def find_program(name: str, package: str) -> str:
     raise LavaFixedError(f"This needs {name}. Install it, as with: apt install {package}")
 
 
-def run_tool(name: str, arguments: Sequence[str], folder: Path, steps: Steps | None = None) -> str:
+def run_tool(
+    name: str, arguments: Sequence[str], folder: Path, stopwatch: Stopwatch | None = None
+) -> str:
     """Run a program in a scratch ``folder``, and give its output. YoWASP wants relative paths."""
     command = [name]
     if package := _PACKAGES.get(name):
@@ -74,7 +76,7 @@ def run_tool(name: str, arguments: Sequence[str], folder: Path, steps: Steps | N
         errors="replace",
     ) as process:
         try:
-            output = _wait(process, steps)
+            output = _wait(process, stopwatch)
         finally:
             process.kill()
     if process.returncode:
@@ -84,10 +86,10 @@ def run_tool(name: str, arguments: Sequence[str], folder: Path, steps: Steps | N
     return output
 
 
-def _wait(process: subprocess.Popen[str], steps: Steps | None) -> str:
+def _wait(process: subprocess.Popen[str], stopwatch: Stopwatch | None) -> str:
     while True:
         try:
             return process.communicate(timeout=_POLL_S)[0]
         except subprocess.TimeoutExpired:
-            if steps:
-                steps.check()
+            if stopwatch:
+                stopwatch.check()

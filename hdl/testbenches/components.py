@@ -15,19 +15,9 @@ from lava_fixed.network.encoders import RegularEncoder
 from lava_fixed.network.geometries import Convolution
 from lava_fixed.network.readout import Readout
 from lava_fixed_hdl import protocol
-from lava_fixed_hdl.gateware import (
-    axi,
-    encoders,
-    neurons,
-    readout,
-    streams,
-    synapses,
-    uart,
-    windows,
-)
-from lava_fixed_hdl.gateware.blocks import shape_of
-from lava_fixed_hdl.plan import Marks, Parallelism, Plan
-from lava_fixed_hdl.widths import Widths
+from lava_fixed_hdl.gateware import axi, streams, uart
+from lava_fixed_hdl.gateware.stages import encoders, neurons, readout, synapses, windows
+from lava_fixed_hdl.plan import Marks, Parallelism, Plan, Widths
 from tests.networks import layer_of, random_inputs, random_network
 
 
@@ -135,7 +125,7 @@ def _image_network(encoder):
         max_spikes=3,
     )
     convolution = Convolution((8, 4, 2), (3, 2), (2, 1), (2, 2))
-    layer = replace(dense.layer, convolution=convolution)
+    layer = replace(dense.layer, geometry=convolution)
     return Network(layer, Readout(np.ones((2, layer.n_counts), int), np.zeros(2, int), 2, 1.0))
 
 
@@ -146,7 +136,7 @@ def _chunks(plan, per_round):
 
 
 def _level_chunks(plan, inputs):
-    levels = plan.widths.levels[inputs]
+    levels = plan.network.layer.encoder.levels[inputs]
     return _chunks(plan, np.repeat(levels[:, None], plan.widths.n_rounds, axis=1))
 
 
@@ -171,11 +161,11 @@ def _window_cases(rng):
     image = _image_network("regular")
     inputs = rng.integers(0, 256, (2, 64), dtype=np.uint8)
     whole, columns = _plan(image, 2, 12, 1), _plan(image, 1, 3, 1)
-    levels = whole.widths.levels[inputs]
+    levels = image.layer.encoder.levels[inputs]
     yield "levels", Case(windows.Levels(whole), inputs.ravel(), levels.reshape(-1, 1))
     tall = [picture[row : row + 3].T for picture in levels.reshape(2, 8, 8) for row in (0, 2, 4)]
     tall = np.concatenate(tall)
-    yield "columns", Case(windows.Columns(whole, 3), levels.reshape(-1, 1), tall)
+    yield "columns", Case(windows.Columns(whole), levels.reshape(-1, 1), tall)
     repeated = _level_chunks(whole, inputs)
     yield "repeater", Case(windows.Repeat(whole), repeated[::3], repeated)
     yield "replay", Case(windows.Replay(columns), tall[:32], _level_chunks(columns, inputs)[:288])
@@ -194,7 +184,7 @@ def _encoder_cases(rng):
         spikes = _chunks(plan, plan.network.layer.encoder.frames(inputs))
         yield name, Case(encoders.RegularEncoder(plan), _level_chunks(plan, inputs), spikes)
     plan = _plan(dense(element="adder", n_steps=30, max_spikes=21), 1, 3, 1)
-    bits = plan.widths.levels[inputs][:, None] >> np.arange(4, -1, -1)[:, None] & 1
+    bits = plan.network.layer.encoder.levels[inputs][:, None] >> np.arange(4, -1, -1)[:, None] & 1
     yield (
         "binary",
         Case(encoders.BinaryEncoder(plan), _level_chunks(plan, inputs), _chunks(plan, bits)),
@@ -205,26 +195,26 @@ def _encoder_cases(rng):
     levels, spikes = _level_chunks(plan, images), _chunks(plan, encoder.frames(images))
     keys = {"key": encoder.keys(images)}
     yield "poisson", Case(encoders.PoissonEncoder(plan), levels, spikes, others=keys)
-    keys = {"key": encoder.keys(inputs)}
-    yield (
-        "keyer",
-        Case(encoders.Keyer(6, encoder.seed), inputs.ravel(), inputs.ravel(), others=keys),
-    )
+    yield "keyer", Case(encoders.Keyer(plan), images.ravel(), images.ravel(), others=keys)
 
 
 def _synapse_cases(rng):
-    weights, offsets = rng.integers(-8, 8, (3, 11)), np.array([-20, 0, 7])
+    fixed = {"encoder": "regular", "element": "lif", "convolutional": False, "current_decay": 4096}
+    steps = {"n_steps": 4, "max_spikes": 4}
+    network = random_network(3, **fixed, **steps, n_features=11, n_filters=3, weight_bits=4)
+    weights = network.layer.weights.astype(int)
     spikes = np.vstack([rng.integers(0, 2, (30, 11)), weights > 0, weights < 0])
-    drives = spikes @ weights.T + offsets
-    yield "constant", Case(synapses.ConstantSynapses(weights, offsets), spikes, drives)
-    weights, spikes = rng.integers(-8, 8, (3, 2, 2, 5)), rng.integers(0, 2, (2, 3, 4, 2, 5))
-    drives = np.einsum("sgrct,gclt->sgrcl", spikes, weights).reshape(-1, 2)
-    yield (
-        "stored",
-        Case(
-            synapses.StoredSynapses(weights, 4, 4, travel_cycles=1), spikes.reshape(-1, 5), drives
-        ),
+    drives = spikes @ weights.T + network.layer.element.bias
+    yield "constant", Case(synapses.ConstantSynapses(_plan(network, 3, 11, 1)), spikes, drives)
+    # Its ROM is wide enough to take a cycle more.
+    network = random_network(3, **fixed, **steps, n_features=62, n_filters=6, weight_bits=8)
+    weights, spikes = (
+        network.layer.weights.reshape(3, 2, 2, 31),
+        rng.integers(0, 2, (2, 3, 4, 2, 31)),
     )
+    drives = np.einsum("sgrct,glct->sgrcl", spikes, weights).reshape(-1, 2)
+    stored = synapses.StoredSynapses(_plan(network, 2, 31, 1))
+    yield "stored", Case(stored, spikes.reshape(-1, 31), drives)
 
 
 def _neuron_cases(rng):
@@ -254,14 +244,14 @@ SATURATING_INPUTS = np.array([[64] * 1000 + [128] * 600], np.uint8)
 
 
 def _neuron_case(network, inputs):
-    widths, lif = Widths(network), network.layer.element
+    widths = Widths(network)
     trace = arithmetic.trace(network.layer, inputs)
     drives, spikes = (
         signal.reshape(len(inputs), widths.n_rounds, -1, 2).swapaxes(1, 2).reshape(-1, 2)
         for signal in (trace.drive, trace.spikes)
     )
     assert 0 < spikes.mean() < 1
-    component = neurons.Neurons(widths, lif, shape_of(widths.layer.drive), lif.bias.reshape(-1, 2))
+    component = neurons.Neurons(_plan(network, 2, 1, 1))
     return Case(component, drives, spikes, spacing=widths.neuron_cycles)
 
 

@@ -15,6 +15,7 @@ from lava_fixed.model import Model
 from lava_fixed_hdl.estimate import choose_plan
 from lava_fixed_hdl.export import expected_results, sample_inputs
 from lava_fixed_hdl.gateware.axi import AxiTop, PacketCore
+from lava_fixed_hdl.gateware.core import patience, sample_cycles
 from lava_fixed_hdl.gateware.uart import UartTop
 from lava_fixed_hdl.tools import find_program
 from lava_fixed_hdl.verilog import to_verilog
@@ -65,8 +66,8 @@ def run_axi(plan, folder, *, edit=str, n_samples=6, **options):
         "inputs": inputs.tolist(),
         "results": expected_results(plan.network, inputs).tolist(),
         "halved_result": expected_results(plan.network, halved)[0].tolist(),
-        "patience": plan.patience,
-        "cycles": plan.cycles,
+        "patience": patience(plan),
+        "cycles": sample_cycles(plan),
     }
     return run_bench("axi", edit(to_verilog(AxiTop(plan), "top")), setup, folder, **options)
 
@@ -78,10 +79,10 @@ def run_uart(model, plan, folder, **options):
     setup = {
         "inputs": inputs.tolist(),
         "results": expected_results(plan.network, inputs).tolist(),
-        "cycles": plan.cycles,
+        "cycles": sample_cycles(plan),
         "bit_cycles": BIT_CYCLES,
     }
-    top = UartTop(plan.network, PacketCore(plan), BIT_CYCLES)
+    top = UartTop(plan, PacketCore(plan), BIT_CYCLES)
     return run_bench("uart", to_verilog(top, "top"), setup, folder, **options)
 
 

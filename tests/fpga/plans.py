@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lava_fixed_hdl.plan import Parallelism, Plan, candidates
-from lava_fixed_hdl.widths import Widths
+from lava_fixed_hdl.gateware.core import sample_cycles
+from lava_fixed_hdl.plan import Parallelism, Plan, Widths, possible_plans
 from tests.networks import random_network
 
 
@@ -13,8 +13,8 @@ def plan_of(network, *parallelism):
 
 def random_plan(seed, most_cycles=700):
     """Every third is fully parallel."""
-    plans = list(candidates(Widths(random_network(seed))))
-    quick = [plan for plan in plans if plan.cycles <= most_cycles]
+    plans = list(possible_plans(Widths(random_network(seed))))
+    quick = [plan for plan in plans if sample_cycles(plan) <= most_cycles]
     if seed % 3 == 0 or not quick:
         return plans[-1]
     return quick[np.random.default_rng(seed).integers(len(quick))]

@@ -13,7 +13,7 @@ from lava_fixed import arithmetic
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.network.readout import Readout
 from lava_fixed_hdl.export import export_verilog
-from lava_fixed_hdl.latency import run_sample
+from lava_fixed_hdl.synth.latency import run_sample
 from tests.fpga.plans import plan_of, random_plan, small_dense
 from tests.networks import model_of
 

@@ -6,10 +6,9 @@ from sklearn import datasets
 
 from lava_fixed import FixedWeightClassifier, arithmetic
 from lava_fixed.errors import LavaFixedError
-from lava_fixed_hdl import compiler
 from lava_fixed_hdl.gateware import axi
 from lava_fixed_hdl.plan import Parallelism
-from lava_fixed_hdl.rtl import RtlTarget
+from lava_fixed_hdl.rtl import RtlTarget, compiler
 from tests.fpga.plans import small_dense
 from tests.networks import random_inputs, random_network
 

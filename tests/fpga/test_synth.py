@@ -10,12 +10,13 @@ import pytest
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy import cli
-from lava_fixed_hdl import protocol, synth, toolchain
+from lava_fixed_hdl import protocol, synth
 from lava_fixed_hdl.boards import BOARDS
 from lava_fixed_hdl.estimate import estimate
 from lava_fixed_hdl.export import expected_results, sample_inputs
-from lava_fixed_hdl.netlist import cell_models, check_netlist
 from lava_fixed_hdl.plan import Parallelism
+from lava_fixed_hdl.synth import toolchain
+from lava_fixed_hdl.synth.netlist import cell_models, check_netlist
 from lava_fixed_hdl.tools import ToolError, run_tool
 from tests.fpga.plans import small_dense
 from tests.networks import model_of
@@ -66,11 +67,11 @@ def slow_routes(monkeypatch):
     """Stands in for tools whose result reaches 35.9 MHz. Gives the clocks asked of them."""
     asked = []
 
-    def route(board, folder, steps):
+    def route(board, folder, stopwatch):
         (folder / "nextpnr.log").write_text("slow")
         return toolchain.Routed(1000, 0, 0, fmax_mhz=35.9, clock_mhz=asked[-1])
 
-    def pack(board, folder, steps):
+    def pack(board, folder, stopwatch):
         (folder / "lava_fixed.bin").write_text(f"for {asked[-1]} MHz")
         return folder / "lava_fixed.bin"
 

@@ -1,5 +1,6 @@
 """The core behind packets of any length, and the AXI4-Stream top."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from amaranth.hdl import (
@@ -91,20 +92,20 @@ class VerilogCore(wiring.Component):
         super().__init__({"i": In(packets(8)), "o": Out(packets(signed(plan.widths.word_bits)))})
 
     def elaborate(self, platform: Any) -> Instance:
-        return Instance(
-            AXI_TOP,
-            a_keep_hierarchy=1,
-            i_aclk=ClockSignal(),
-            i_aresetn=~ResetSignal(),
-            i_s_axis_tdata=self.i.payload.data,
-            i_s_axis_tlast=self.i.payload.last,
-            i_s_axis_tvalid=self.i.valid,
-            o_s_axis_tready=self.i.ready,
-            o_m_axis_tdata=self.o.payload.data,
-            o_m_axis_tlast=self.o.payload.last,
-            o_m_axis_tvalid=self.o.valid,
-            i_m_axis_tready=self.o.ready,
-        )
+        pins = {
+            f"{'i' if flow == In else 'o'}_{name}": value for name, flow, value in _axi_ports(self)
+        }
+        clock, reset = ClockSignal(), ResetSignal()
+        return Instance(AXI_TOP, a_keep_hierarchy=1, i_aclk=clock, i_aresetn=~reset, **pins)
+
+
+def _axi_ports(core: Any) -> Iterator[tuple[str, wiring.Flow, Any]]:
+    """Each AXI4-Stream port's name and direction, and the signal of ``core`` behind it."""
+    for prefix, port, flow in (("s_axis_t", core.i, In), ("m_axis_t", core.o, Out)):
+        yield prefix + "data", flow, port.payload.data
+        yield prefix + "last", flow, port.payload.last
+        yield prefix + "valid", flow, port.valid
+        yield prefix + "ready", flow.flip(), port.ready
 
 
 class AxiTop(wiring.Component):
@@ -114,38 +115,23 @@ class AxiTop(wiring.Component):
     """
 
     def __init__(self, plan: Plan, *, probe: bool = False) -> None:
-        self.plan, self.probe = plan, probe
-        ports = {
-            "aclk": In(1),
-            "aresetn": In(1),
-            "s_axis_tdata": In(8),
-            "s_axis_tlast": In(1),
-            "s_axis_tvalid": In(1),
-            "s_axis_tready": Out(1),
-            "m_axis_tdata": Out(plan.widths.word_bits),
-            "m_axis_tlast": Out(1),
-            "m_axis_tvalid": Out(1),
-            "m_axis_tready": In(1),
-        }
+        self.inner, self.probe = PacketCore(plan), probe
+        ports = {"aclk": In(1), "aresetn": In(1)}
+        ports |= {name: flow(len(value)) for name, flow, value in _axi_ports(self.inner)}
         probes = {"spikes": Out(plan.lanes), "spikes_valid": Out(1)}
         super().__init__(ports | probes if probe else ports)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.domains.sync = domain = ClockDomain()
-        m.submodules.packets = inner = PacketCore(self.plan)
-        m.d.comb += [
-            domain.clk.eq(self.aclk),
-            domain.rst.eq(~self.aresetn),
-            inner.i.payload.data.eq(self.s_axis_tdata),
-            inner.i.payload.last.eq(self.s_axis_tlast),
-            inner.i.valid.eq(self.s_axis_tvalid),
-            self.s_axis_tready.eq(inner.i.ready & self.aresetn),
-            self.m_axis_tdata.eq(inner.o.payload.data),
-            self.m_axis_tlast.eq(inner.o.payload.last),
-            self.m_axis_tvalid.eq(inner.o.valid & self.aresetn),
-            inner.o.ready.eq(self.m_axis_tready),
-        ]
+        m.submodules.packets = inner = self.inner
+        m.d.comb += [domain.clk.eq(self.aclk), domain.rst.eq(~self.aresetn)]
+        for name, flow, value in _axi_ports(inner):
+            if flow == Out and name.endswith(("valid", "ready")):
+                value &= self.aresetn
+            m.d.comb += (
+                value.eq(getattr(self, name)) if flow == In else getattr(self, name).eq(value)
+            )
         if self.probe:
             spikes = inner.core.spikes
             m.d.comb += [self.spikes.eq(spikes.payload), self.spikes_valid.eq(spikes.valid)]

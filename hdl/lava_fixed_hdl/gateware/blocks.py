@@ -10,6 +10,7 @@ from amaranth.lib.memory import Memory
 
 from lava_fixed.network.interval import Interval
 from lava_fixed_hdl.plan import Marks
+from lava_fixed_hdl.plan.resources import Resources
 
 Wire = Any
 """A value, or a view of one."""
@@ -41,19 +42,16 @@ def register(shape: Any, name: str) -> Wire:
     return Signal(shape, name=name, reset_less=True)
 
 
-def delay(m: Module, value: Wire, cycles: int, name: str) -> Wire:
-    for stage in range(cycles):
-        value, earlier = register(value.shape(), f"{name}_{stage + 1}"), value
+def delay(m: Module, value: Wire, cycles: int, name: str, *, reset_less: bool = True) -> Wire:
+    for stage in range(1, cycles + 1):
+        value, earlier = Signal(value.shape(), name=f"{name}_{stage}", reset_less=reset_less), value
         m.d.sync += value.eq(earlier)
     return value
 
 
 def delay_flag(m: Module, flag: Value, cycles: int, name: str) -> Value:
     """As `delay`, but cleared by a reset."""
-    for stage in range(cycles):
-        flag, earlier = Signal(name=f"{name}_{stage + 1}"), flag
-        m.d.sync += flag.eq(earlier)
-    return flag
+    return delay(m, flag, cycles, name, reset_less=False)
 
 
 class Counter:
@@ -118,6 +116,13 @@ def delay_line(m: Module, value: Wire, depth: int, advance: Value, name: str) ->
     return value
 
 
+def delay_line_cost(used: Resources, width: int, depth: int) -> None:
+    used.register_bits += width * (depth if depth < 3 else 1)
+    if depth >= 3:
+        used.memory(width, depth - 1, writable=True)
+        used.adder_bits += 3 * depth.bit_length()
+
+
 def look_up(
     m: Module, table: np.ndarray, shapes: Sequence[Shape], row: Value, name: str, enable: Wire = 1
 ) -> list[Wire]:
@@ -162,6 +167,14 @@ def sum_tree(m: Module, terms: Sequence[Term], name: str) -> Wire:
             m.d.sync += total.eq(pair.value)
             terms.append(pair._replace(value=total))
     return terms[0].value
+
+
+def sum_tree_cost(used: Resources, copies: int, n_terms: int, bits: float) -> None:
+    while n_terms > 1:
+        used.register_bits += copies * (n_terms % 2) * bits
+        bits += 1
+        used.adder_bits += copies * (n_terms // 2) * bits
+        n_terms -= n_terms // 2
 
 
 def _add(a: Term, b: Term | None = None) -> Term:

@@ -60,7 +60,7 @@ class BoardTop(Elaboratable):
         m.submodules.rx = rx = io.Buffer("i", pins.rx)
         m.submodules.tx = tx = io.Buffer("o", pins.tx)
         bit_cycles = round(self.clock_mhz * 1e6 / BAUD)
-        m.submodules.uart = top = UartTop(self.plan.network, VerilogCore(self.plan), bit_cycles)
+        m.submodules.uart = top = UartTop(self.plan, VerilogCore(self.plan), bit_cycles)
         m.d.comb += [top.rx.eq(rx.i), tx.o.eq(top.tx)]
         return m
 

@@ -1,21 +1,77 @@
-"""The whole network: a sample's bytes in, its scores and class out."""
+"""The whole network: the chain of stages from a sample's bytes to its scores and class."""
 
+from itertools import takewhile
 from typing import Any
 
-import numpy as np
-from amaranth.hdl import Module, Shape, signed
+from amaranth.hdl import Module, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from lava_fixed.network.elements import LIF
-from lava_fixed_hdl.gateware.blocks import moves, packets, shape_of, unstoppable
-from lava_fixed_hdl.gateware.encoders import BinaryEncoder, Keyer, PoissonEncoder, RegularEncoder
-from lava_fixed_hdl.gateware.neurons import Neurons
-from lava_fixed_hdl.gateware.readout import ArgMax, Products, Scores
-from lava_fixed_hdl.gateware.streams import Accumulator, Queue, Split, chain
-from lava_fixed_hdl.gateware.synapses import ConstantSynapses, StoredSynapses
-from lava_fixed_hdl.gateware.windows import Windows
+from lava_fixed_hdl.gateware.blocks import packets, shape_of, unstoppable
+from lava_fixed_hdl.gateware.stages import Stage, encoders
+from lava_fixed_hdl.gateware.stages.counts import Counts, Pools
+from lava_fixed_hdl.gateware.stages.neurons import Neurons
+from lava_fixed_hdl.gateware.stages.readout import Readout
+from lava_fixed_hdl.gateware.stages.synapses import ConstantSynapses, Drives, StoredSynapses
+from lava_fixed_hdl.gateware.stages.windows import Windows
+from lava_fixed_hdl.gateware.streams import Queue, chain
 from lava_fixed_hdl.plan import Plan
+from lava_fixed_hdl.plan.resources import Resources
+
+
+def stages(plan: Plan) -> dict[str, type[Stage]]:
+    """The chain, by the names of its modules. The design and its estimates all follow from it."""
+    widths = plan.widths
+    regular = encoders.BinaryEncoder if widths.binary else encoders.RegularEncoder
+    links: dict[str, type[Stage] | None] = {
+        "keyer": encoders.Keyer if widths.poisson else None,
+        "windows": Windows,
+        "encoder": encoders.PoissonEncoder if widths.poisson else regular,
+        "synapses": ConstantSynapses if plan.constant else StoredSynapses,
+        "drive": None if plan.constant else Drives,
+        "neurons": Neurons if widths.spiking else None,
+        "counter": Counts,
+        "pools": Pools,
+        "counts": CountQueue,
+        "readout": Readout,
+    }
+    return {name: stage for name, stage in links.items() if stage}
+
+
+def sample_cycles(plan: Plan) -> int:
+    """About the cycles from the first input byte to the class. `synth` counts them exactly."""
+    return sum(stage.latency(plan) + stage.busy_cycles(plan) for stage in stages(plan).values())
+
+
+def patience(plan: Plan) -> int:
+    """Cycles after which a sample that has no result will get none."""
+    return 4 * (sample_cycles(plan) + plan.network.layer.n_features)
+
+
+class CountQueue(Queue, Stage):
+    """Stops the windows while it still has room for all that the stages before it hold."""
+
+    def __init__(self, plan: Plan) -> None:
+        counts = data.ArrayLayout(shape_of(plan.widths.layer.counts), plan.slice_lanes)
+        super().__init__(counts, *self.depth_and_slack(plan))
+
+    @staticmethod
+    def depth_and_slack(plan: Plan) -> tuple[int, int]:
+        before = takewhile(lambda stage: stage is not CountQueue, stages(plan).values())
+        in_flight_cycles = sum(stage.latency(plan) for stage in before)
+        slack = (in_flight_cycles // plan.group_cycles + 2) * plan.n_slices
+        # Pools end a row at a time. And a slice that only passes through must not stop anything.
+        row_slices = plan.pooled_grid[1] * plan.position_slices if plan.widths.height else 0
+        return slack + max(row_slices, plan.n_slices + 3), slack
+
+    @staticmethod
+    def cost(plan: Plan, used: Resources) -> None:
+        depth, _ = CountQueue.depth_and_slack(plan)
+        Queue.tally(used, plan.slice_lanes * plan.widths.count_bits, depth)
+
+    @staticmethod
+    def latency(plan: Plan) -> int:
+        return Queue.cycles(plan.n_slices + 3)
 
 
 class Core(wiring.Component):
@@ -25,98 +81,17 @@ class Core(wiring.Component):
     """
 
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        super().__init__(
-            {
-                "i": In(stream.Signature(8)),
-                "o": Out(packets(signed(plan.widths.word_bits))),
-                "spikes": Out(unstoppable(1, plan.lanes)),
-            }
-        )
+        results, spikes = packets(signed(plan.widths.word_bits)), unstoppable(1, plan.lanes)
+        super().__init__({"i": In(stream.Signature(8)), "o": Out(results), "spikes": Out(spikes)})
+        self.parts = {name: stage(plan) for name, stage in stages(plan).items()}
 
     def elaborate(self, platform: Any) -> Module:
-        m, plan = Module(), self.plan
-        windows = Windows(plan)
-        counts = self._pool(m, self._count(m, self._encode(m, windows)))
-        queue = Queue(counts.payload.shape(), plan.queue_depth, plan.queue_slack)
-        m.d.comb += windows.room.eq(queue.room)
-        wiring.connect(m, self._read_out(m, chain(m, counts, counts=queue)), wiring.flipped(self.o))
+        m, parts = Module(), self.parts
+        wiring.connect(m, chain(m, wiring.flipped(self.i), **parts), wiring.flipped(self.o))
+        m.d.comb += parts["windows"].room.eq(parts["counts"].room)
+        if "keyer" in parts:
+            wiring.connect(m, parts["keyer"].key, parts["encoder"].key)
+        if "neurons" in parts:
+            spikes = parts["neurons"].o
+            m.d.comb += [self.spikes.valid.eq(spikes.valid), self.spikes.payload.eq(spikes.payload)]
         return m
-
-    def _encode(self, m: Module, windows: Windows) -> Any:
-        plan, layer = self.plan, self.plan.network.layer
-        source = wiring.flipped(self.i)
-        if not plan.widths.poisson:
-            encoder = BinaryEncoder(plan) if plan.widths.binary else RegularEncoder(plan)
-            return chain(m, source, windows=windows, encoder=encoder)
-        keyer, poisson = Keyer(layer.n_features, layer.encoder.seed), PoissonEncoder(plan)
-        wiring.connect(m, keyer.key, poisson.key)
-        return chain(m, source, keyer=keyer, windows=windows, encoder=poisson)
-
-    def _count(self, m: Module, source: Any) -> Any:
-        plan, widths, layer = self.plan, self.plan.widths, self.plan.network.layer
-        weights = plan.layer_weights()
-        lif = layer.element if isinstance(layer.element, LIF) else None
-        bias = plan.by_group(lif.bias if lif else np.zeros(layer.n_filters, np.int64))
-        if plan.constant:
-            # The tables take the bias for free, unless it must stay out of a decaying current.
-            offsets = bias[0] * (not widths.keeps_current)
-            source = chain(m, source, synapses=ConstantSynapses(weights[0, 0], offsets))
-            bias = bias - offsets
-        else:
-            synapses = StoredSynapses(
-                weights, int(layer.weight_bits), widths.n_rounds, plan.travel_cycles
-            )
-            shapes = shape_of(synapses.bounds), shape_of(widths.layer.drive)
-            drive = Accumulator(shapes, plan.lanes, plan.n_chunks)
-            source = chain(m, source, synapses=synapses, drive=drive)
-        if lif:
-            source = chain(m, source, neurons=Neurons(widths, lif, _item(source), bias))
-            m.d.comb += [self.spikes.valid.eq(source.valid), self.spikes.payload.eq(source.payload)]
-        shapes = _item(source), shape_of(widths.neuron_counts)
-        counter = Accumulator(shapes, plan.lanes, widths.n_rounds, doubling=widths.binary)
-        return chain(m, source, counter=counter)
-
-    def _pool(self, m: Module, source: Any) -> Any:
-        plan, lanes = self.plan, self.plan.slice_lanes
-        single, pooled = _item(source), shape_of(plan.widths.layer.counts)
-        (rows, columns), depth = plan.grid, plan.position_slices
-        return chain(
-            m,
-            source,
-            slices=Split(single, plan.lanes, lanes, paced=True),
-            pool_across=Accumulator(
-                (single, pooled), lanes, plan.pool[1], depth=depth, length=columns
-            ),
-            pool_down=Accumulator(
-                (pooled, pooled),
-                lanes,
-                plan.pool[0],
-                depth=depth * plan.pooled_grid[1],
-                length=rows,
-            ),
-        )
-
-    def _read_out(self, m: Module, source: Any) -> Any:
-        plan, widths, network = self.plan, self.plan.widths, self.plan.network
-        count, total = _item(source), signed(widths.readout.totals.bits)
-        score = signed(widths.readout.scores.bits)
-        products = Products(count, plan.readout_weights())
-        m.d.comb += products.resume.eq(moves(self.o) & self.o.payload.last)
-        return chain(
-            m,
-            source,
-            single_counts=Split(count, plan.slice_lanes, 1),
-            products=products,
-            totals=Accumulator(
-                (products.product, total), plan.classes, plan.n_counts, depth=plan.n_folds
-            ),
-            waiting_totals=Queue(data.ArrayLayout(total, plan.classes), plan.n_folds, slack=0),
-            single_totals=Split(total, plan.classes, 1),
-            scores=Scores(total, score, network.readout.intercept, plan.n_folds * plan.classes),
-            arg_max=ArgMax(score, network.n_classes, widths.word_bits),
-        )
-
-
-def _item(port: Any) -> Shape:
-    return Shape.cast(port.payload.shape().elem_shape)

@@ -10,6 +10,7 @@ from amaranth.lib.wiring import In, Out
 from lava_fixed_hdl.gateware.blocks import (
     Counter,
     delay_line,
+    delay_line_cost,
     marked,
     moves,
     register,
@@ -17,6 +18,7 @@ from lava_fixed_hdl.gateware.blocks import (
     words,
 )
 from lava_fixed_hdl.plan import Marks, ceil_divide
+from lava_fixed_hdl.plan.resources import Resources
 
 
 def chain(m: Module, source: Any, **stages: Any) -> Any:
@@ -54,6 +56,18 @@ class Queue(wiring.Component):
         else:
             m.d.sync += self.room.eq(fifo.level < self.depth - self.slack)
         return m
+
+    @staticmethod
+    def tally(used: Resources, width: int, depth: int) -> None:
+        if depth == 1:
+            used.register_bits += width
+        else:
+            used.memory(width, depth - 1, writable=True)
+            used.adder_bits += 5 * depth.bit_length()
+
+    @staticmethod
+    def cycles(depth: int) -> int:
+        return min(depth, 2)
 
 
 class Gather(wiring.Component):
@@ -150,3 +164,14 @@ class Accumulator(wiring.Component):
                 m.d.sync += total.eq(Mux(fresh, 0, kept) + term)
             m.d.comb += out.eq(total)
         return m
+
+    @staticmethod
+    def tally(used: Resources, width: int, run: int = 2, depth: int = 1) -> None:
+        if run > 1:
+            used.adder_bits += width + 2 * run.bit_length()
+            used.gate_bits += width
+            delay_line_cost(used, width, depth - 1)
+
+    @staticmethod
+    def cycles(run: int) -> int:
+        return int(run > 1)

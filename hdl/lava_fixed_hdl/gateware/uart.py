@@ -7,11 +7,12 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-from lava_fixed.network import Network
-from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl.gateware.blocks import Counter, moves, packets, register
-from lava_fixed_hdl.gateware.encoders import crc32
+from lava_fixed_hdl.gateware.core import stages
+from lava_fixed_hdl.gateware.stages.encoders import crc32
 from lava_fixed_hdl.gateware.streams import Queue, chain
+from lava_fixed_hdl.plan import Plan
+from lava_fixed_hdl.plan.resources import Resources
 from lava_fixed_hdl.protocol import END, ESCAPE, ESCAPED_END, ESCAPED_ESCAPE, model_tag
 
 _FRAME_BITS = 10
@@ -193,18 +194,18 @@ class Exchange(wiring.Component):
 class UartTop(wiring.Component):
     """A network's `PacketCore` or `VerilogCore`, behind a line whose bits last ``bit_cycles``."""
 
-    def __init__(self, network: Network, core: Any, bit_cycles: int) -> None:
-        self.network, self.core, self.bit_cycles = network, core, bit_cycles
+    def __init__(self, plan: Plan, core: Any, bit_cycles: int) -> None:
+        self.plan, self.core, self.bit_cycles = plan, core, bit_cycles
         super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: Any) -> Module:
-        m, network = Module(), self.network
+        m, network = Module(), self.plan.network
         m.submodules.receiver = receiver = Receiver(self.bit_cycles)
         m.submodules.transmitter = transmitter = Transmitter(self.bit_cycles)
         m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
         # A convolution can be slower than the line. A dense layer stores its inputs as they come.
         requests = chain(m, receiver.o, unescape=Unescape())
-        if isinstance(network.layer.geometry, Convolution):
+        if self.plan.widths.height:
             byte = requests.payload.shape()
             backlog = Queue(byte, network.layer.n_features + 1)
             # A block RAM's output is too slow to drive the exchange's states itself.
@@ -212,3 +213,11 @@ class UartTop(wiring.Component):
         exchange = Exchange(model_tag(network), self.core)
         wiring.connect(m, chain(m, requests, exchange=exchange, escape=Escape()), transmitter.i)
         return m
+
+    @staticmethod
+    def cost(plan: Plan, used: Resources) -> None:
+        """With its core. The rest is the same in every design, and is in `Family.base_luts`."""
+        if plan.widths.height:
+            Queue.tally(used, 9, plan.network.layer.n_features + 1)
+        for stage in stages(plan).values():
+            stage.cost(plan, used)

@@ -9,10 +9,13 @@
 
 #ifdef CXXRTL
 #include "design.cpp"
-using Design = cxxrtl_design::p_top;
-#define GET(port) bits(design.p_##port)
-#define SET(port, to) design.p_##port.data[0] = (to)
-#define ADDRESS(port) now(design.p_##port).data
+using Design = cxxrtl_design::p_lava__fixed__axi;
+{% for port in ports %}
+#define PORT_{{ port }} design.p_{{ port | replace("_", "__") }}
+{% endfor %}
+#define GET(port) bits(PORT_##port)
+#define SET(port, to) PORT_##port.data[0] = (to)
+#define ADDRESS(port) now(PORT_##port).data
 #define SETTLE() design.step()
 template <size_t N> static cxxrtl::value<N> &now(cxxrtl::value<N> &port) { return port; }
 template <size_t N> static cxxrtl::value<N> &now(cxxrtl::wire<N> &port) { return port.curr; }
@@ -35,23 +38,23 @@ int main(int, char **arguments) {
   const size_t samples = inputs.size() / features;
 
   static Design design;
-  SET(mready, 1);
+  SET(m_axis_tready, 1);
   for (size_t cycle = 0, sent = 0, waited = 0; results.size() < samples * words; cycle++) {
     const bool sending = cycle > 0 && sent < inputs.size();
-    SET(clock, 0);
-    SET(resetn, cycle > 0);
-    SET(svalid, sending);
-    SET(sdata, sending ? inputs[sent] : 0);
-    SET(slast, sent % features == features - 1);
+    SET(aclk, 0);
+    SET(aresetn, cycle > 0);
+    SET(s_axis_tvalid, sending);
+    SET(s_axis_tdata, sending ? inputs[sent] : 0);
+    SET(s_axis_tlast, sent % features == features - 1);
     SETTLE();
-    sent += sending && GET(sready);
-    if (GET(mvalid)) results.push_back(GET(mdata)), waited = 0;
-    if (spike_bytes && GET(spiking)) {
+    sent += sending && GET(s_axis_tready);
+    if (GET(m_axis_tvalid)) results.push_back(GET(m_axis_tdata)), waited = 0;
+    if (spike_bytes && GET(spikes_valid)) {
       auto first = reinterpret_cast<const uint8_t *>(ADDRESS(spikes));
       spikes.insert(spikes.end(), first, first + spike_bytes);
     }
     if (++waited > patience) return fputs("error: the design gave no result\n", stderr), 1;
-    SET(clock, 1);
+    SET(aclk, 1);
     SETTLE();
   }
   fwrite(results.data(), sizeof results[0], results.size(), stdout);

@@ -7,7 +7,7 @@
 // aresetn Synchronous and active low. One cycle is enough.
 //
 // Each cycle works on {{ plan.lanes }} neuron(s), {{ plan.taps }} input(s) of each, and {{ plan.classes }} class(es).
-// A sample takes about {{ plan.cycles }} cycles. The weights are the initial values of memories.
+// A sample takes about {{ cycles }} cycles. The weights are the initial values of memories.
 //
 // To test it:  iverilog -g2005 -o test lava_fixed_testbench.v lava_fixed_axi.v && vvp test
 

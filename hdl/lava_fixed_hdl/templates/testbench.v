@@ -5,7 +5,7 @@ module lava_fixed_testbench;
   localparam FEATURES = {{ plan.network.layer.n_features }};
   localparam WORDS = {{ plan.network.n_classes + 1 }};  // The scores, then the class.
   localparam WORD_BITS = {{ plan.widths.word_bits }};
-  localparam PATIENCE = {{ plan.patience }};  // Cycles without a result before the test gives up.
+  localparam PATIENCE = {{ patience }};  // Cycles without a result before the test gives up.
 
   reg [7:0] inputs [0:SAMPLES * FEATURES - 1];
   reg [WORD_BITS - 1:0] expected [0:SAMPLES * WORDS - 1];

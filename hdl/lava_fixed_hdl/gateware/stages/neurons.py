@@ -1,13 +1,11 @@
-"""From drives to spikes, as `lava_fixed.network.LIF` defines them."""
+"""From drives to spikes, as `lava_fixed.network.elements.LIF` defines them."""
 
 from typing import Any
 
-import numpy as np
-from amaranth.hdl import Cat, Module, Mux, Shape, Signal, Value, signed
-from amaranth.lib import wiring
+from amaranth.hdl import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib.wiring import In, Out
 
-from lava_fixed.network.elements import FRACTION_BITS, LIF, VOLTAGE_LIMIT
+from lava_fixed.network.elements import FRACTION_BITS, VOLTAGE_LIMIT
 from lava_fixed.network.interval import Interval
 from lava_fixed_hdl.gateware.blocks import (
     Counter,
@@ -20,21 +18,27 @@ from lava_fixed_hdl.gateware.blocks import (
     register,
     shape_of,
     sum_tree,
+    sum_tree_cost,
     unstoppable,
 )
-from lava_fixed_hdl.widths import Widths, decay_terms
+from lava_fixed_hdl.gateware.stages import Stage
+from lava_fixed_hdl.gateware.streams import Accumulator
+from lava_fixed_hdl.plan import Plan
+from lava_fixed_hdl.plan.resources import Resources
+from lava_fixed_hdl.plan.widths import decay_terms
 
 
-class Neurons(wiring.Component):
+class Neurons(Stage):
     """A group of neurons, which takes all of its steps before the next group takes its place.
 
-    ``bias`` is (n_groups, lanes). Steps must come at least `Widths.neuron_cycles` apart.
+    Steps must come at least `Widths.neuron_cycles` apart.
     """
 
-    def __init__(self, widths: Widths, lif: LIF, drive: Shape, bias: np.ndarray) -> None:
-        self.widths, self.lif, self.bias = widths, lif, bias
-        lanes = bias.shape[1]
-        super().__init__({"i": In(unstoppable(drive, lanes)), "o": Out(unstoppable(1, lanes))})
+    def __init__(self, plan: Plan) -> None:
+        self.widths, self.lif = plan.widths, plan.widths.lif
+        self.bias = plan.layer_bias(in_tables=False)
+        drives = unstoppable(shape_of(plan.drives), plan.lanes)
+        super().__init__({"i": In(drives), "o": Out(unstoppable(1, plan.lanes))})
 
     def elaborate(self, platform: Any) -> Module:
         m, widths = Module(), self.widths
@@ -97,6 +101,29 @@ class Neurons(wiring.Component):
             m.d.sync += voltage.eq(Mux(first | fired, 0, kept) + inflow)
         return fired
 
+    @staticmethod
+    def cost(plan: Plan, used: Resources) -> None:
+        widths, lif, lanes, bounds = plan.widths, plan.widths.lif, plan.lanes, plan.widths.layer
+        voltage_bits = bounds.voltage.bits - (0 if widths.leaky else FRACTION_BITS)
+        Accumulator.tally(used, lanes * voltage_bits)
+        if widths.bias_bits and not plan.bias_in_tables:
+            used.memory(lanes * widths.bias_bits, plan.n_groups, writable=False)
+            used.adder_bits += lanes * bounds.drive.bits
+            used.register_bits += lanes * bounds.drive.bits
+        if widths.leaky:
+            used.adder_bits += lanes * voltage_bits * (1 + 2 * widths.saturates)
+            used.gate_bits += lanes * voltage_bits
+            _decay_cost(used, lanes, voltage_bits, lif.voltage_decay)
+        if widths.keeps_current:
+            Accumulator.tally(used, lanes * bounds.current.bits)
+            _decay_cost(used, lanes, bounds.current.bits, lif.current_decay)
+
+    @staticmethod
+    def latency(plan: Plan) -> int:
+        widths = plan.widths
+        adds_bias = widths.keeps_current or (widths.bias_bits > 0 and not plan.bias_in_tables)
+        return 2 * adds_bias + 1 + widths.leaky
+
 
 def _decay(m: Module, state: Signal, rate: int, name: str) -> Value:
     """`lava_fixed.arithmetic.decay`, by shifts and adds, `decay_cycles` later."""
@@ -107,3 +134,7 @@ def _decay(m: Module, state: Signal, rate: int, name: str) -> Value:
     terms = [Term(scaled, Interval.signed(len(scaled)))]
     terms += [Term(state.shift_left(up), bounds.times(1 << up), -sign) for sign, up in digits]
     return sum_tree(m, terms, name)[shift:][: len(state)].as_signed()
+
+
+def _decay_cost(used: Resources, lanes: int, bits: int, rate: int) -> None:
+    sum_tree_cost(used, lanes, 1 + len(decay_terms(rate)[1]), bits + 4)

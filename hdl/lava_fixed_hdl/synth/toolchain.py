@@ -1,4 +1,4 @@
-"""The steps from Verilog to a bitstream, for each FPGA family."""
+"""The tools from Verilog to a bitstream, for each FPGA family."""
 
 import json
 import pkgutil
@@ -9,7 +9,7 @@ from lava_fixed_hdl.boards import Board
 from lava_fixed_hdl.gateware.axi import AXI_TOP
 from lava_fixed_hdl.gateware.board import BoardTop
 from lava_fixed_hdl.plan import Plan
-from lava_fixed_hdl.tools import Steps, run_tool
+from lava_fixed_hdl.tools import Stopwatch, run_tool
 
 NETLIST = "lava_fixed_netlist.v"
 
@@ -56,7 +56,7 @@ class Routed(NamedTuple):
     """As nextpnr derived it from the crystal and the PLL's dividers."""
 
 
-def run_yosys(plan: Plan, board: Board, clock_mhz: int, folder: Path, steps: Steps) -> None:
+def run_yosys(plan: Plan, board: Board, clock_mhz: int, folder: Path, stopwatch: Stopwatch) -> None:
     """From the exported Verilog in ``folder`` to top.json, and the core's part of it as Verilog."""
     flow = FLOWS[board.family]
     platform = pkgutil.resolve_name(board.platform)()
@@ -79,10 +79,10 @@ def run_yosys(plan: Plan, board: Board, clock_mhz: int, folder: Path, steps: Ste
         "splitnets",
         f"write_verilog -noattr {NETLIST}",
     ]
-    run_tool("yosys", ["-q", "-l", "yosys.log", "-p", "; ".join(script)], folder, steps)
+    run_tool("yosys", ["-q", "-l", "yosys.log", "-p", "; ".join(script)], folder, stopwatch)
 
 
-def run_nextpnr(board: Board, folder: Path, steps: Steps, *options: str) -> Routed:
+def run_nextpnr(board: Board, folder: Path, stopwatch: Stopwatch, *options: str) -> Routed:
     """Place and route top.json, unless ``options`` ask for less."""
     flow = FLOWS[board.family]
     arguments = [
@@ -91,7 +91,7 @@ def run_nextpnr(board: Board, folder: Path, steps: Steps, *options: str) -> Rout
         *("--quiet", "--log", "nextpnr.log", "--report", "report.json", "--timing-allow-fail"),
         *(options or flow.routed),
     ]
-    run_tool(f"nextpnr-{board.family}", arguments, folder, steps)
+    run_tool(f"nextpnr-{board.family}", arguments, folder, stopwatch)
     report = json.loads((folder / "report.json").read_text())
     # A design that is only packed has no timing.
     (timing,) = report["fmax"].values() or [{"achieved": 0, "constraint": 0}]
@@ -99,7 +99,7 @@ def run_nextpnr(board: Board, folder: Path, steps: Steps, *options: str) -> Rout
     return Routed(luts, memories, multipliers, timing["achieved"], timing["constraint"])
 
 
-def pack_bitstream(board: Board, folder: Path, steps: Steps) -> Path:
+def pack_bitstream(board: Board, folder: Path, stopwatch: Stopwatch) -> Path:
     flow = FLOWS[board.family]
-    run_tool(flow.pack[0], [*flow.pack[1:], flow.routed[1], flow.bitstream], folder, steps)
+    run_tool(flow.pack[0], [*flow.pack[1:], flow.routed[1], flow.bitstream], folder, stopwatch)
     return folder / flow.bitstream

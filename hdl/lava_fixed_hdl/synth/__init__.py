@@ -11,7 +11,6 @@ from typing import NamedTuple
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.model import Model
 from lava_fixed.plumbing.files import PathLike, atomic_path
-from lava_fixed_hdl import netlist, toolchain
 from lava_fixed_hdl.boards import Board, find_board
 from lava_fixed_hdl.estimate import choose_plan, fitting_estimate
 from lava_fixed_hdl.export import (
@@ -21,10 +20,11 @@ from lava_fixed_hdl.export import (
     make_folder,
     sample_inputs,
 )
-from lava_fixed_hdl.latency import run_sample
 from lava_fixed_hdl.plan import Parallelism, Plan
 from lava_fixed_hdl.protocol import wire_seconds
-from lava_fixed_hdl.tools import Steps, ToolError, find_program
+from lava_fixed_hdl.synth import netlist, toolchain
+from lava_fixed_hdl.synth.latency import run_sample
+from lava_fixed_hdl.tools import Stopwatch, ToolError, find_program
 
 _LOGS = ("yosys.log", "nextpnr.log")
 _FAILED = "failed-"
@@ -73,15 +73,18 @@ def synthesize(
     plan = choose_plan(network, board_name, expected.parallelism)
     output = make_folder(folder)
 
-    with tempfile.TemporaryDirectory() as scratch, Steps("Generating", time_limit_s) as steps:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Stopwatch("Generating", time_limit_s) as stopwatch,
+    ):
         build = Path(scratch)
         try:
-            files = design_files(plan, _NETLIST_SAMPLES, steps)
+            files = design_files(plan, _NETLIST_SAMPLES, stopwatch)
             files[DESCRIPTION] = json.dumps(model.describe()) + "\n"
             for name, text in files.items():
                 (build / name).write_text(text)
-            routed, cycles = _build(plan, board, clocks_mhz, check_netlist, build, steps)
-            bitstream = toolchain.pack_bitstream(board, build, steps)
+            routed, cycles = _build(plan, board, clocks_mhz, check_netlist, build, stopwatch)
+            bitstream = toolchain.pack_bitstream(board, build, stopwatch)
         except BaseException as error:
             _keep(build, output, *_LOGS, prefix=_FAILED)
             earlier = output / toolchain.FLOWS[board.family].bitstream
@@ -109,19 +112,26 @@ def synthesize(
 
 
 def _build(
-    plan: Plan, board: Board, clocks_mhz: list[int], check_netlist: bool, build: Path, steps: Steps
+    plan: Plan,
+    board: Board,
+    clocks_mhz: list[int],
+    check_netlist: bool,
+    build: Path,
+    stopwatch: Stopwatch,
 ) -> tuple[toolchain.Routed, int]:
     # The tools use one core, which leaves another for the simulations.
     with ThreadPoolExecutor(1) as pool:
         try:
-            counting = pool.submit(_count_cycles, plan, steps)
+            counting = pool.submit(_count_cycles, plan, stopwatch)
             while True:
-                steps.begin("Synthesising")
-                toolchain.run_yosys(plan, board, clocks_mhz[0], build, steps)
-                checking = pool.submit(_check, board, build, steps) if check_netlist else counting
-                steps.begin(f"Placing and routing for {clocks_mhz[0]} MHz")
-                routed = _route(board, clocks_mhz[0], build, steps)
-                steps.begin("Simulating")
+                stopwatch.begin("Synthesising")
+                toolchain.run_yosys(plan, board, clocks_mhz[0], build, stopwatch)
+                checking = (
+                    pool.submit(_check, board, build, stopwatch) if check_netlist else counting
+                )
+                stopwatch.begin(f"Placing and routing for {clocks_mhz[0]} MHz")
+                routed = _route(board, clocks_mhz[0], build, stopwatch)
+                stopwatch.begin("Simulating")
                 checking.result()
                 if routed.fmax_mhz >= clocks_mhz[0]:
                     return routed, counting.result()
@@ -129,13 +139,13 @@ def _build(
                 if not clocks_mhz:
                     raise _timing_failure(board, routed)
         except BaseException:
-            steps.limit_s = 0  # Ends a simulation that is still running.
+            stopwatch.limit_s = 0  # Ends a simulation that is still running.
             raise
 
 
-def _route(board: Board, clock_mhz: int, build: Path, steps: Steps) -> toolchain.Routed:
+def _route(board: Board, clock_mhz: int, build: Path, stopwatch: Stopwatch) -> toolchain.Routed:
     try:
-        routed = toolchain.run_nextpnr(board, build, steps)
+        routed = toolchain.run_nextpnr(board, build, stopwatch)
     except ToolError as error:
         raise LavaFixedError(f"{error} If the design is too large, lower --parallelism.") from error
     if round(routed.clock_mhz) != clock_mhz:
@@ -152,17 +162,17 @@ def _timing_failure(board: Board, routed: toolchain.Routed) -> LavaFixedError:
     )
 
 
-def _count_cycles(plan: Plan, steps: Steps) -> int:
+def _count_cycles(plan: Plan, stopwatch: Stopwatch) -> int:
     inputs = sample_inputs(plan.network, 1)
-    result, cycles = run_sample(plan, inputs[0], steps.check)
+    result, cycles = run_sample(plan, inputs[0], stopwatch.check)
     if result != expected_results(plan.network, inputs)[0].tolist():
         raise LavaFixedError("The generated design disagrees with the simulator. Please report it.")
     return cycles
 
 
-def _check(board: Board, build: Path, steps: Steps) -> None:
+def _check(board: Board, build: Path, stopwatch: Stopwatch) -> None:
     try:
-        netlist.check_netlist(board.family, build, steps)
+        netlist.check_netlist(board.family, build, stopwatch)
     except ToolError as error:
         raise LavaFixedError(f"The synthesised netlist fails its testbench. {error}") from error
 

@@ -5,9 +5,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from lava_fixed_hdl.export import TESTBENCH
-from lava_fixed_hdl.render import render
-from lava_fixed_hdl.toolchain import NETLIST
-from lava_fixed_hdl.tools import Steps, find_program, run_tool
+from lava_fixed_hdl.synth.toolchain import NETLIST
+from lava_fixed_hdl.tools import Stopwatch, find_program, run_tool
+from lava_fixed_hdl.verilog import render
 
 
 def cell_models(family: str, folder: Path) -> list[str]:
@@ -22,9 +22,9 @@ def cell_models(family: str, folder: Path) -> list[str]:
     return ["-DNO_INCLUDES", "ecp5_cells.v"]
 
 
-def check_netlist(family: str, folder: Path, steps: Steps | None) -> None:
+def check_netlist(family: str, folder: Path, stopwatch: Stopwatch | None) -> None:
     """Run the exported testbench on the core's netlist, the very one that is placed."""
     sources = [*cell_models(family, folder), NETLIST, TESTBENCH]
     options = ["-g2012", "-s", Path(TESTBENCH).stem, "-o", "netlist.vvp"]
-    run_tool(find_program("iverilog", "iverilog"), [*options, *sources], folder, steps)
-    run_tool(find_program("vvp", "iverilog"), ["-n", "netlist.vvp"], folder, steps)
+    run_tool(find_program("iverilog", "iverilog"), [*options, *sources], folder, stopwatch)
+    run_tool(find_program("vvp", "iverilog"), ["-n", "netlist.vvp"], folder, stopwatch)

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Signal, unsigned
+from amaranth.hdl import Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl.gateware.blocks import (
     Counter,
     delay,
     delay_flag,
     delay_line,
+    delay_line_cost,
     look_up,
     marked,
     moves,
@@ -20,21 +20,23 @@ from lava_fixed_hdl.gateware.blocks import (
     unstoppable,
     words,
 )
+from lava_fixed_hdl.gateware.stages import Stage
 from lava_fixed_hdl.gateware.streams import Gather, Queue, chain
 from lava_fixed_hdl.plan import Plan
+from lava_fixed_hdl.plan.resources import Resources
 
 
 class Levels(wiring.Component):
     """Turns each input byte into what the encoder needs of it, which is often narrower."""
 
     def __init__(self, plan: Plan) -> None:
-        self.widths = plan.widths
+        self.plan = plan
         level = words(plan.widths.level_bits, 1)
         super().__init__({"i": In(stream.Signature(8)), "o": Out(level)})
 
     def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        table, shapes = self.widths.levels[:, None], [unsigned(self.widths.level_bits)]
+        m, encoder = Module(), self.plan.network.layer.encoder
+        table, shapes = encoder.levels[:, None], [self.o.payload[0].shape()]
         (level,) = look_up(m, table, shapes, self.i.payload, "levels", enable=self.i.ready)
         m.d.comb += [self.i.ready.eq(self.o.ready | ~self.o.valid), self.o.payload.eq(level)]
         with m.If(self.i.ready):
@@ -45,10 +47,10 @@ class Levels(wiring.Component):
 class Columns(wiring.Component):
     """Takes an image's levels. Along each row where windows end, it gives the column above each."""
 
-    def __init__(self, plan: Plan, height: int) -> None:
-        self.plan, self.height = plan, height
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.height = plan, plan.widths.height
         bits = plan.widths.level_bits
-        super().__init__({"i": In(words(bits, 1)), "o": Out(words(bits, height))})
+        super().__init__({"i": In(words(bits, 1)), "o": Out(words(bits, self.height))})
 
     def elaborate(self, platform: Any) -> Module:
         m, plan = Module(), self.plan
@@ -76,6 +78,8 @@ class _Sequencer(wiring.Component):
 class Repeat(_Sequencer):
     """For windows that arrive whole, and wait in a register."""
 
+    LATENCY = 1
+
     def elaborate(self, platform: Any) -> Module:
         m, plan = Module(), self.plan
         window = register(self.i.payload.shape(), "window")
@@ -92,6 +96,8 @@ class Repeat(_Sequencer):
 
 class Replay(_Sequencer):
     """For windows of several chunks. One bank is read, a row of positions, as the other fills."""
+
+    LATENCY = 4
 
     def elaborate(self, platform: Any) -> Module:
         m, plan = Module(), self.plan
@@ -122,12 +128,12 @@ class Replay(_Sequencer):
         ]
         if plan.n_chunks < plan.round_cycles:
             running &= slot.value < plan.n_chunks
-        m.d.comb += self.o.valid.eq(delay_flag(m, running, 3, "valid"))
+        m.d.comb += self.o.valid.eq(delay_flag(m, running, self.LATENCY - 1, "valid"))
         m.d.comb += self.o.payload.eq(delay(m, read.data, 1, "chunk"))
         return m
 
 
-class Windows(wiring.Component):
+class Windows(Stage):
     """Takes a sample's bytes, and gives the chunks of each window for each group and round."""
 
     def __init__(self, plan: Plan) -> None:
@@ -139,9 +145,8 @@ class Windows(wiring.Component):
         m, plan = Module(), self.plan
         bits, whole = plan.widths.level_bits, plan.n_chunks == 1
         source = chain(m, wiring.flipped(self.i), levels=Levels(plan))
-        if isinstance(convolution := plan.network.layer.geometry, Convolution):
-            height = convolution.kernel[0]
-            source = chain(m, source, columns=Columns(plan, height))
+        if height := plan.widths.height:
+            source = chain(m, source, columns=Columns(plan))
             if whole:
                 # With a row queued, the rows that a stride skips pass while the neurons work.
                 queue = Queue(data.ArrayLayout(bits, height), plan.row_words + 1)
@@ -153,3 +158,28 @@ class Windows(wiring.Component):
         wiring.connect(m, chain(m, source, sequencer=sequencer), wiring.flipped(self.o))
         m.d.comb += sequencer.room.eq(self.room)
         return m
+
+    @staticmethod
+    def cost(plan: Plan, used: Resources) -> None:
+        bits, height = plan.widths.level_bits, plan.widths.height
+        used.memory(bits, 256, writable=False)
+        if height > 1:
+            delay_line_cost(used, (height - 1) * bits, plan.row_words)
+        if height and plan.n_chunks == 1:
+            Queue.tally(used, height * bits, plan.row_words + 1)
+        used.register_bits += 2 * plan.taps * bits
+        if plan.n_chunks > 1:
+            used.memory(plan.taps * bits, 2 << (plan.row_words - 1).bit_length(), writable=True)
+
+    @staticmethod
+    def latency(plan: Plan) -> int:
+        whole, gathering = plan.n_chunks == 1, 1
+        if plan.widths.height:
+            gathering = Queue.cycles(plan.row_words + 1) + 1 if whole else 0
+        return 1 + gathering + (Repeat if whole else Replay).LATENCY
+
+    @staticmethod
+    def busy_cycles(plan: Plan) -> int:
+        """It waits for the first row of windows, and then goes through every row."""
+        first_row = (plan.row_marks.first + 1) * plan.window_marks.length
+        return first_row + plan.grid[0] * plan.row_cycles

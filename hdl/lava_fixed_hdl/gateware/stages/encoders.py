@@ -7,18 +7,20 @@ from amaranth.lib import crc, data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lava_fixed.network.encoders import DRAW_BITS, STEP_BITS
-from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl.gateware.blocks import (
     Counter,
     delay,
     delay_flag,
     delay_line,
+    delay_line_cost,
     moves,
     register,
     unstoppable,
 )
+from lava_fixed_hdl.gateware.stages import Stage
 from lava_fixed_hdl.gateware.streams import Queue
 from lava_fixed_hdl.plan import Plan
+from lava_fixed_hdl.plan.resources import Resources
 
 
 def crc32(seed: int = 0) -> crc.Processor:
@@ -34,7 +36,7 @@ def crc32(seed: int = 0) -> crc.Processor:
     return algorithm(data_width=8).create()
 
 
-class _Encoder(wiring.Component):
+class _Encoder(Stage):
     def __init__(self, plan: Plan, **ports: wiring.Member) -> None:
         self.plan = plan
         levels = unstoppable(plan.widths.level_bits, plan.taps)
@@ -43,6 +45,10 @@ class _Encoder(wiring.Component):
     def count_rounds(self, m: Module, chunk_stride: int = 1) -> tuple[Counter, Counter]:
         chunk = Counter(m, self.plan.n_chunks, self.i.valid, "chunk", chunk_stride)
         return chunk, Counter(m, self.plan.widths.n_rounds, chunk.wraps, "round")
+
+    @staticmethod
+    def latency(plan: Plan) -> int:
+        return 1
 
 
 class RegularEncoder(_Encoder):
@@ -69,6 +75,14 @@ class RegularEncoder(_Encoder):
         m.d.sync += self.o.valid.eq(self.i.valid)
         return m
 
+    @staticmethod
+    def cost(plan: Plan, used: Resources) -> None:
+        n_steps = plan.widths.n_rounds
+        phase_bits, copies = (n_steps - 1).bit_length(), 1 if n_steps.bit_count() == 1 else 2
+        used.adder_bits += plan.taps * (phase_bits + 1) * copies
+        used.gate_bits += plan.taps * phase_bits * copies
+        delay_line_cost(used, plan.taps * phase_bits, plan.n_chunks - 1)
+
 
 class BinaryEncoder(_Encoder):
     """For adders: each round gives one bit of the number of spikes, the highest first."""
@@ -83,6 +97,10 @@ class BinaryEncoder(_Encoder):
         m.d.sync += self.o.valid.eq(self.i.valid)
         return m
 
+    @staticmethod
+    def cost(plan: Plan, used: Resources) -> None:
+        used.gate_bits += plan.taps * plan.widths.level_bits * 0.7
+
 
 class PoissonEncoder(_Encoder):
     """Draws from a hash of the key, the feature and the step. It takes one key for each sample."""
@@ -93,13 +111,11 @@ class PoissonEncoder(_Encoder):
     def elaborate(self, platform: Any) -> Module:
         m, plan = Module(), self.plan
         layer = plan.network.layer
-        chunk_stride = 1 if isinstance(layer.geometry, Convolution) else plan.taps
+        chunk_stride = 1 if plan.widths.height else plan.taps
         chunk, step = self.count_rounds(m, chunk_stride)
         group = Counter(m, plan.n_groups, step.wraps, "group")
         column = Counter(m, plan.grid[1], group.wraps, "column", plan.window_marks.stride)
-        row_stride = (
-            plan.row_marks.stride * plan.row_words if isinstance(layer.geometry, Convolution) else 1
-        )
+        row_stride = plan.row_marks.stride * plan.row_words
         row = Counter(m, plan.grid[0], column.wraps, "row", row_stride)
         m.d.comb += self.key.ready.eq(row.wraps)
 
@@ -110,7 +126,7 @@ class PoissonEncoder(_Encoder):
         m.d.sync += corner.eq(row.value + column.value + chunk.value)
         salt = delay(m, self.key.payload ^ step.value, 2, "salt")
 
-        cutoffs = delay(m, self.i.payload, 6, "cutoffs")
+        cutoffs = delay(m, self.i.payload, self.latency(plan) - 1, "cutoffs")
         spikes = register(plan.taps, "spikes")
         for tap, offset in enumerate(offsets):
             feature = register(feature_bits, f"feature{tap}")
@@ -118,8 +134,18 @@ class PoissonEncoder(_Encoder):
             draw = _mix(m, salt ^ feature.shift_left(STEP_BITS), f"hash{tap}")
             m.d.sync += spikes[tap].eq(draw < cutoffs[tap])
         m.d.comb += self.o.payload.eq(spikes)
-        m.d.comb += self.o.valid.eq(delay_flag(m, self.i.valid, 7, "valid"))
+        m.d.comb += self.o.valid.eq(delay_flag(m, self.i.valid, self.latency(plan), "valid"))
         return m
+
+    @staticmethod
+    def cost(plan: Plan, used: Resources) -> None:
+        used.adder_bits += plan.taps * 105
+        used.gate_bits += plan.taps * 95
+        used.register_bits += plan.taps * 130
+
+    @staticmethod
+    def latency(plan: Plan) -> int:
+        return 7
 
 
 def _mix(m: Module, word: Value, name: str) -> Value:
@@ -136,14 +162,14 @@ def _mix(m: Module, word: Value, name: str) -> Value:
     return draw
 
 
-class Keyer(wiring.Component):
+class Keyer(Stage):
     """Holds a sample back until its key, the CRC of all its bytes, is known.
 
     It takes the next sample once this one has left and its key has been taken.
     """
 
-    def __init__(self, n_features: int, seed: int) -> None:
-        self.n_features, self.seed = n_features, seed
+    def __init__(self, plan: Plan) -> None:
+        self.n_features, self.seed = plan.network.layer.n_features, plan.network.layer.encoder.seed
         byte = stream.Signature(8)
         super().__init__({"i": In(byte), "o": Out(byte), "key": Out(stream.Signature(32))})
 
@@ -173,3 +199,16 @@ class Keyer(wiring.Component):
         with m.If(taken.wraps):
             m.d.sync += [giving.eq(1), self.key.valid.eq(1)]
         return m
+
+    @staticmethod
+    def cost(plan: Plan, used: Resources) -> None:
+        Queue.tally(used, 8, plan.network.layer.n_features + 1)
+        used.gate_bits += 130
+
+    @staticmethod
+    def latency(plan: Plan) -> int:
+        return 0
+
+    @staticmethod
+    def busy_cycles(plan: Plan) -> int:
+        return plan.network.layer.n_features

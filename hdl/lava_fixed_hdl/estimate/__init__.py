@@ -1,15 +1,11 @@
 """What a network would take on a board, at once and without the toolchain."""
 
-from typing import NamedTuple
-
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import check_size
 from lava_fixed.network import Network
-from lava_fixed.network.geometries import Convolution
 from lava_fixed_hdl.boards import BOARDS, DEFAULT_BOARD, Board, find_board
-from lava_fixed_hdl.plan import Parallelism, Plan, candidates
-from lava_fixed_hdl.resources import count_resources
-from lava_fixed_hdl.widths import Widths
+from lava_fixed_hdl.estimate.figures import Estimate, estimate_plan
+from lava_fixed_hdl.plan import Parallelism, Plan, Widths, possible_plans
 
 MAX_WEIGHTS = 1 << 22
 """Of the layer and the readout together. The largest board holds about a tenth as many."""
@@ -18,27 +14,7 @@ _ROOMY_SHARE = 0.8
 _QUICK_CONSTANT_LUTS = 15_000
 _QUICK_STORED_LUTS = 7_000
 """Beyond these, place-and-route takes many minutes. Wide ROMs make it slow sooner."""
-_FULL_SHARE = 0.92
 _NEAR_FASTEST = 1.1
-
-
-class Estimate(NamedTuple):
-    """Estimated figures of the UART top. If nothing fits, they are those of the nearest miss."""
-
-    board: str
-    parallelism: Parallelism
-    luts: int
-    memories: int
-    multipliers: int
-    cycles: int
-    clock_mhz: int
-    latency_us: float
-    """The core's, from the first input byte to the class."""
-    fits: bool = True
-    why_not: str = ""
-    """The resource that runs out and the setting to change, or nothing."""
-    shortage: str = ""
-    """The resource alone."""
 
 
 def estimate(
@@ -48,7 +24,7 @@ def estimate(
     board, widths = find_board(board_name), Widths(network)
     if parallelism:
         return estimate_plan(Plan(widths, parallelism), board)
-    options = [estimate_plan(plan, board) for plan in candidates(widths)]
+    options = [estimate_plan(plan, board) for plan in possible_plans(widths)]
     fitting = [option for option in options if option.fits]
     if not fitting:
         return min(options, key=lambda o: max(o.luts / board.luts, o.memories / board.memories))
@@ -86,7 +62,7 @@ def choose_plan(
     n_weights = network.layer.weights.size + network.readout.weights.size
     check_size("weights for an FPGA", n_weights, MAX_WEIGHTS, "Lower n_neurons.")
     if parallelism is None:
-        options = [estimate_plan(plan, board) for plan in candidates(widths)]
+        options = [estimate_plan(plan, board) for plan in possible_plans(widths)]
         parallelism = _best([o for o in options if o.fits] or options, network, board).parallelism
     return Plan(widths, parallelism)
 
@@ -104,37 +80,3 @@ def _best(options: list[Estimate], network: Network, board: Board) -> Estimate:
         fastest = min(option.cycles for option in roomy)
         options = [option for option in roomy if option.cycles <= fastest * _NEAR_FASTEST]
     return min(options, key=lambda option: option.luts)
-
-
-def estimate_plan(plan: Plan, board: Board) -> Estimate:
-    used = count_resources(plan, board.family, board.multipliers > 0)
-    luts, cycles = used.luts, plan.cycles
-    result = Estimate(
-        board.name,
-        plan.parallelism,
-        luts,
-        used.memories,
-        used.multipliers,
-        cycles,
-        board.clock_mhz,
-        cycles / board.clock_mhz,
-    )
-    memory_setting = (
-        "weight_bits" if used.weight_memories >= used.readout_memories else "readout_bits"
-    )
-    logic_setting = (
-        "kernel_size" if isinstance(plan.network.layer.geometry, Convolution) else "weight_bits"
-    )
-    for resource, needed, available, setting in (
-        ("block RAMs", used.memories, board.memories, memory_setting),
-        ("LUTs", luts, int(board.luts * _FULL_SHARE), logic_setting),
-        ("multipliers", used.multipliers, board.multipliers, "n_steps"),
-    ):
-        if needed > available:
-            shortage = (
-                f"The model needs about {needed:,} {resource}, and {board.name} has room for "
-                f"{available:,}."
-            )
-            why_not = f"{shortage} Lower n_neurons or {setting} and train again."
-            return result._replace(fits=False, why_not=why_not, shortage=shortage)
-    return result

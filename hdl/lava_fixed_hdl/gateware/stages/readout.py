@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from amaranth.hdl import Module, Mux, Shape, Signal, signed
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from lava_fixed_hdl.gateware.blocks import (
@@ -20,6 +20,10 @@ from lava_fixed_hdl.gateware.blocks import (
     unstoppable,
     words,
 )
+from lava_fixed_hdl.gateware.stages import Stage
+from lava_fixed_hdl.gateware.streams import Accumulator, Queue, Split, chain
+from lava_fixed_hdl.plan import Plan, ceil_divide
+from lava_fixed_hdl.plan.resources import Resources
 
 
 class Products(wiring.Component):
@@ -27,6 +31,8 @@ class Products(wiring.Component):
 
     After a sample's last count it waits for ``resume``, which says that the scores have left.
     """
+
+    LATENCY = 3
 
     def __init__(self, count: Shape, weights: np.ndarray) -> None:
         self.weights, self.weight = weights, shape_of(bounds_of(weights))
@@ -50,12 +56,14 @@ class Products(wiring.Component):
         for lane, weight in enumerate(weights):
             product = count * delay(m, weight, 1, f"weight{lane}")
             m.d.comb += self.o.payload[lane].eq(delay(m, product, 1, f"product{lane}"))
-        m.d.comb += self.o.valid.eq(delay_flag(m, running, 3, "valid"))
+        m.d.comb += self.o.valid.eq(delay_flag(m, running, self.LATENCY, "valid"))
         return m
 
 
 class Scores(wiring.Component):
     """Takes ``n_totals`` totals, drops those past the last class, and adds the intercepts."""
+
+    LATENCY = 2
 
     def __init__(self, total: Shape, score: Shape, intercept: np.ndarray, n_totals: int) -> None:
         self.intercept, self.n_totals = intercept, n_totals
@@ -94,10 +102,8 @@ class ArgMax(wiring.Component):
         m = Module()
         index = Counter(m, self.n_classes, moves(self.i), "index")
         score, closing = self.i.payload.data, self.o.payload.last
-        best, best_index = (
-            register(score.shape(), "best"),
-            register(index.value.shape(), "best_index"),
-        )
+        best = register(score.shape(), "best")
+        best_index = register(index.value.shape(), "best_index")
         with m.If(moves(self.i) & (index.first | (score > best))):
             m.d.sync += [best.eq(score), best_index.eq(index.value)]
         with m.If(moves(self.o)):
@@ -108,3 +114,69 @@ class ArgMax(wiring.Component):
             self.o.payload.data.eq(Mux(closing, best_index, score)),
         ]
         return m
+
+
+class Readout(Stage):
+    """Takes a sample's counts, and gives a packet of its scores and then its class."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        counts = words(shape_of(plan.widths.layer.counts), plan.slice_lanes)
+        super().__init__({"i": In(counts), "o": Out(packets(signed(plan.widths.word_bits)))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m, plan, widths, network = Module(), self.plan, self.plan.widths, self.plan.network
+        count, total = self.i.payload[0].shape(), signed(widths.readout.totals.bits)
+        score = signed(widths.readout.scores.bits)
+        products = Products(count, plan.readout_weights())
+        m.d.comb += products.resume.eq(moves(self.o) & self.o.payload.last)
+        results = chain(
+            m,
+            wiring.flipped(self.i),
+            single_counts=Split(count, plan.slice_lanes, 1),
+            products=products,
+            totals=Accumulator(
+                (products.product, total), plan.classes, plan.n_counts, depth=plan.n_folds
+            ),
+            waiting_totals=Queue(data.ArrayLayout(total, plan.classes), plan.n_folds, slack=0),
+            single_totals=Split(total, plan.classes, 1),
+            scores=Scores(total, score, network.readout.intercept, plan.n_folds * plan.classes),
+            arg_max=ArgMax(score, network.n_classes, widths.word_bits),
+        )
+        wiring.connect(m, results, wiring.flipped(self.o))
+        return m
+
+    @staticmethod
+    def cost(plan: Plan, used: Resources) -> None:
+        count_bits, bits = plan.widths.count_bits, plan.network.readout.bits
+        used.gate_bits += plan.slice_lanes * count_bits
+        rows = plan.n_counts * plan.n_folds
+        used.readout_memories = used.memory(plan.classes * bits, rows, writable=False)
+        used.register_bits += plan.classes * bits + 3 * count_bits
+        if used.has_multipliers:
+            used.multipliers += plan.classes * ceil_divide(count_bits, 18)
+        else:
+            used.gate_bits += plan.classes * count_bits * bits * 2.7
+        total_bits = plan.classes * plan.widths.readout.totals.bits
+        Accumulator.tally(used, total_bits, plan.n_counts, plan.n_folds)
+        Queue.tally(used, total_bits, plan.n_folds)
+        score_bits = plan.widths.readout.scores.bits
+        used.memory(score_bits, plan.network.n_classes, writable=False)
+        used.adder_bits += 2 * score_bits
+        used.gate_bits += total_bits + 4 * score_bits
+
+    @staticmethod
+    def latency(plan: Plan) -> int:
+        totals = Accumulator.cycles(plan.n_counts) + Queue.cycles(plan.n_folds)
+        return 1 + Products.LATENCY + totals + 1 + Scores.LATENCY
+
+    @staticmethod
+    def busy_cycles(plan: Plan) -> int:
+        """What is left to multiply when the windows end, and then a cycle for each score."""
+        (rows, columns), cycles = plan.grid, plan.n_counts * plan.n_folds
+        last_pools = cycles // plan.pooled_grid[0]
+        tail = max(last_pools - columns * plan.position_cycles, 0) + plan.lanes * plan.n_folds
+        # Counts leave a pool only with its last row, and a dense layer with each group.
+        lead = (min(plan.pool[0], rows) - 1) * plan.row_cycles + plan.group_cycles
+        backlog = lead + cycles - rows * plan.row_cycles
+        return max(min(tail, last_pools), backlog) + plan.network.n_classes

@@ -1,0 +1,75 @@
+"""What a network's arithmetic asks of the hardware, whatever its parallelism."""
+
+import numpy as np
+
+from lava_fixed.bounds import layer_bounds, readout_bounds
+from lava_fixed.network import Network
+from lava_fixed.network.elements import DECAY_BITS, FULL_DECAY, LIF, VOLTAGE_LIMIT
+from lava_fixed.network.geometries import Convolution
+from lava_fixed.network.interval import Interval
+from lava_fixed.target import Support
+
+SUPPORT = Support("An FPGA", ("regular", "poisson"), ("dense", "convolutional"), ("lif", "adder"))
+
+
+def tree_depth(n_terms: int) -> int:
+    return (n_terms - 1).bit_length()
+
+
+def decay_terms(rate: int) -> tuple[int, list[tuple[int, int]]]:
+    """``rate / 4096`` as ``sum(sign << power) >> shift``, with the fewest terms."""
+    shift = DECAY_BITS
+    while shift and rate % 2 == 0:
+        rate, shift = rate // 2, shift - 1
+    terms, power = [], 0
+    while rate:
+        if rate % 2:
+            sign = 2 - rate % 4
+            terms.append((sign, power))
+            rate -= sign
+        rate, power = rate // 2, power + 1
+    return shift, terms
+
+
+def decay_cycles(rate: int) -> int:
+    return tree_depth(1 + len(decay_terms(rate)[1]))
+
+
+class Widths:
+    """The bounds of each signal, and the kind of encoder and neuron that they call for."""
+
+    def __init__(self, network: Network) -> None:
+        layer, encoder, geometry = network.layer, network.layer.encoder, network.layer.geometry
+        SUPPORT.check(layer)
+        self.network = network
+        self.layer, self.readout = layer_bounds(layer), readout_bounds(network)
+        self.height = geometry.kernel[0] if isinstance(geometry, Convolution) else 0
+        """Of a window that slides over an image. A dense layer has none."""
+
+        self.poisson = encoder.kind == "poisson"
+        self.level_bits = int(encoder.levels.max()).bit_length()
+        """Of what each input becomes before it is stored: its cutoff, or its number of spikes."""
+        self.spiking = layer.element.spiking
+        self.binary = not (self.spiking or self.poisson)
+        """Adders need only how many spikes an input makes, so they take that number bit by bit."""
+        self.n_rounds = self.level_bits if self.binary else int(encoder.n_steps)
+        """How often a neuron goes through its weights for one window."""
+        self.neuron_counts = Interval(0, self.n_rounds) if self.spiking else self.layer.voltage
+        self.count_bits = self.layer.counts.bits - self.spiking
+        """Of a pooled count. A number of spikes needs no sign."""
+
+        no_lif = LIF(0, np.zeros(layer.n_filters, np.int32))
+        self.lif = lif = layer.element if isinstance(layer.element, LIF) else no_lif
+        """For adders, one with no bias and no leak, which asks nothing of the hardware."""
+        largest_bias = int(np.abs(lif.bias).max())
+        self.bias_bits = largest_bias and largest_bias.bit_length() + 1
+        self.saturates = self.spiking and self.layer.voltage.low < -VOLTAGE_LIMIT
+        self.keeps_current = lif.current_decay < FULL_DECAY
+        self.leaky = bool(lif.voltage_decay or self.keeps_current or self.saturates)
+        """Whether neurons need more than a whole-number sum, and so more than a cycle a step."""
+        voltage = self.saturates + decay_cycles(lif.voltage_decay)
+        current = decay_cycles(lif.current_decay) if self.keeps_current else 0
+        self.neuron_cycles = 1 + self.leaky * max(1, voltage, current)
+
+        self.word_bits = 32 if self.readout.scores.bits <= 32 else 64
+        """Of each score that leaves the chip."""
