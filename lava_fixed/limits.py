@@ -1,7 +1,7 @@
 """The sizes and ranges that the toolkit accepts. Anything else is refused before work starts."""
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.plumbing.values import Whole
+from lava_fixed.values import Whole
 
 MAX_FEATURES = 1 << 20
 MAX_STEPS = 4096

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from lava_fixed import limits
 from lava_fixed.errors import LavaFixedError, check_integer, check_number
-from lava_fixed.plumbing.values import Choice, Flag, Number, Sizes, Whole
+from lava_fixed.values import Choice, Flag, Number, Sizes, Whole
 
 Pair = int | tuple[int, int]
 _SIDES = Sizes(limits.SIDES, "3 or 9x1")

@@ -1,13 +1,13 @@
 """Spiking networks of two-section VCSELs, on the lasers' rate equations."""
 
-from photonic_sim.bank import Bank
-from photonic_sim.characterisation import characterise
-from photonic_sim.digits import glyphs, noisy_glyphs
-from photonic_sim.hardware import Flaws, Hardware, Laser, Link
-from photonic_sim.links import DelayLines
+from photonic_sim.bench.bank import Bank
+from photonic_sim.bench.characterisation import characterise
+from photonic_sim.bench.hardware import Flaws, Hardware, Laser, Link
+from photonic_sim.bench.links import DelayLines
+from photonic_sim.bench.signals import Drive, Pulses
 from photonic_sim.pscnn import Pscnn
+from photonic_sim.pscnn.digits import glyphs, noisy_glyphs
 from photonic_sim.settings import PRESETS, Settings, read_changes
-from photonic_sim.signals import Drive, Pulses
 from photonic_sim.target import PhotonicTarget, calibrate
 
 __all__ = [

@@ -14,11 +14,11 @@ from lava_fixed.network import Layer
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.plumbing.threads import map_blocks
 from lava_fixed.target import Support
-from photonic_sim.bank import Bank
-from photonic_sim.hardware import Hardware
-from photonic_sim.links import CLOCKED_PJ, DelayLines
+from photonic_sim.bench.bank import Bank
+from photonic_sim.bench.hardware import Hardware
+from photonic_sim.bench.links import CLOCKED_PJ, DelayLines
+from photonic_sim.bench.signals import Drive, Pulses
 from photonic_sim.settings import Multiplexing
-from photonic_sim.signals import Drive, Pulses
 
 SUPPORT = Support(
     "The laser model",

@@ -8,7 +8,7 @@ from typing import Any
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.plumbing.files import PathLike
-from photonic_sim.hardware import Hardware
+from photonic_sim.bench.hardware import Hardware
 from photonic_sim.parameters import Parameters, choice, parameter
 
 MAX_SETTINGS_BYTES = 1 << 20

@@ -15,8 +15,9 @@ import pytest
 from sklearn.datasets import load_iris
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed_deploy.experiments import Engine, cluster, sweep
-from lava_fixed_deploy.experiments.journal import Journal
+from lava_fixed_deploy.experiments import Engine, sweep
+from lava_fixed_deploy.experiments.engine import cluster
+from lava_fixed_deploy.experiments.engine.journal import Journal
 from tests.experiments.tasks import square, starts, wait_for
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

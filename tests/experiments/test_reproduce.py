@@ -13,8 +13,8 @@ from lava_fixed.presets import PRESETS
 from lava_fixed.reference import PaperLayer
 from lava_fixed_deploy.cli import run
 from lava_fixed_deploy.experiments import reproduction, table_1
-from lava_fixed_deploy.experiments.attempts import Benchmark, run_attempt
-from lava_fixed_deploy.experiments.paper import READINGS, STUDIES
+from lava_fixed_deploy.experiments.reproduction.attempts import Benchmark, run_attempt
+from lava_fixed_deploy.experiments.reproduction.paper import READINGS, STUDIES
 from lava_fixed_deploy.experiments.scoring import splits
 from tests.browser import visit
 

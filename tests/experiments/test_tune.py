@@ -11,8 +11,8 @@ from lava_fixed.errors import LavaFixedError
 from lava_fixed.loihi.chip import chip_fit
 from lava_fixed_deploy.cli import run
 from lava_fixed_deploy.experiments import Budget, Engine, tune, tuning
-from lava_fixed_deploy.experiments.search_space import search_space
-from lava_fixed_deploy.experiments.tune_page import write_tune_page
+from lava_fixed_deploy.experiments.tuning.page import write_tune_page
+from lava_fixed_deploy.experiments.tuning.search_space import search_space
 from lava_fixed_hdl.estimate import estimate
 from tests.browser import visit
 

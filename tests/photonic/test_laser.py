@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from lava_fixed.errors import LavaFixedError
 from photonic_sim import Bank, Drive, Hardware, Laser, characterise
-from photonic_sim.characterisation import first_spikes_ns, spike_counts
-from photonic_sim.signals import NO_DRIVE
+from photonic_sim.bench.characterisation import first_spikes_ns, spike_counts
+from photonic_sim.bench.signals import NO_DRIVE
 from tests.photonic import oracle
 
 THRESHOLD_MA = 3.56

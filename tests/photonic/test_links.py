@@ -3,11 +3,11 @@ import pytest
 
 from lava_fixed.errors import LavaFixedError
 from photonic_sim import Bank, DelayLines, Drive, Flaws, Hardware, Pulses
-from photonic_sim.bank import grouped
-from photonic_sim.chain import Chain
-from photonic_sim.characterisation import firing_charge_pc, first_spikes_ns
-from photonic_sim.events import EventChain, Response
-from photonic_sim.links import retime, switch
+from photonic_sim.bench.bank import grouped
+from photonic_sim.bench.characterisation import firing_charge_pc, first_spikes_ns
+from photonic_sim.bench.links import retime, switch
+from photonic_sim.pscnn.chain import Chain
+from photonic_sim.pscnn.events import EventChain, Response
 from photonic_sim.settings import Timing
 from tests.photonic import oracle
 

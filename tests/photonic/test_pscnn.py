@@ -4,10 +4,10 @@ from sklearn.datasets import load_digits
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.plumbing.archive import read_archive, write_archive
-from photonic_sim import PRESETS, Hardware, Pscnn, Pulses, glyphs, noisy_glyphs, stdp
-from photonic_sim.contrast import ContrastLayer, ContrastTable
-from photonic_sim.layout import count_lasers, plan_layers
-from photonic_sim.pscnn import FORMAT, VERSION
+from photonic_sim import PRESETS, Hardware, Pscnn, Pulses, glyphs, noisy_glyphs
+from photonic_sim.pscnn import FORMAT, VERSION, stdp
+from photonic_sim.pscnn.contrast import ContrastLayer, ContrastTable
+from photonic_sim.pscnn.layout import count_lasers, plan_layers
 from photonic_sim.settings import Architecture, Learning, Timing
 
 IMAGES, LABELS = glyphs()

@@ -20,8 +20,9 @@ from lava_fixed.bounds import layer_bounds, readout_bounds
 from lava_fixed.fitting.readout import fit_logistic, quantize
 from lava_fixed.loihi.chip import chip_fit
 from lava_fixed_deploy.folds import assign_folds
-from lava_fixed_deploy.report import blocks, make_report, stages
-from lava_fixed_deploy.report.statistics import Gain, Share
+from lava_fixed_deploy.report import make_report
+from lava_fixed_deploy.report.measures import blocks, stages
+from lava_fixed_deploy.report.measures.statistics import Gain, Share
 from lava_fixed_hdl.boards import BOARDS
 from lava_fixed_hdl.estimate import estimate
 from tests.report import oracle

@@ -236,7 +236,7 @@ def tune(
             settings.pop(name, None)
     from lava_fixed_deploy import experiments
     from lava_fixed_deploy.data import load_data
-    from lava_fixed_deploy.experiments.tune_page import write_tune_page
+    from lava_fixed_deploy.experiments.tuning.page import write_tune_page
 
     budget = experiments.Budget(board, loihi_cores, synaptic_operations, latency_us)
     engine = experiments.Engine(jobs, scheduler, resume)
@@ -300,7 +300,7 @@ def reproduce(
     resume = resume or _beside(output, ".resume")
     _check_outputs([output, table, resume], *mnist)
     from lava_fixed_deploy import experiments
-    from lava_fixed_deploy.experiments.reproduce_page import write_reproduction_page
+    from lava_fixed_deploy.experiments.reproduction.page import write_reproduction_page
 
     engine = experiments.Engine(jobs, scheduler, resume)
     attempts = experiments.reproduce(datasets, quick=quick, mnist=mnist, engine=engine)

@@ -14,8 +14,8 @@ from lava_fixed_deploy.photonic.claims import N_PIXELS, latencies_ns
 from lava_fixed_deploy.photonic.separation import PAPER_SIGMA, Separation
 from lava_fixed_deploy.photonic.survival import ALLOWED_LOSS, Survival
 from photonic_sim import Bank, Drive, Hardware, Pscnn, glyphs
-from photonic_sim.characterisation import PROBE_NS, Character, pulse_rates_ghz
-from photonic_sim.layout import count_lasers
+from photonic_sim.bench.characterisation import PROBE_NS, Character, pulse_rates_ghz
+from photonic_sim.pscnn.layout import count_lasers
 
 if TYPE_CHECKING:
     from lava_fixed_deploy.photonic.reproduction import Reproduction

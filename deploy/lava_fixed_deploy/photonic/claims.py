@@ -6,8 +6,8 @@ import numpy as np
 
 from lava_fixed_deploy.photonic.separation import PAPER_SIGMA, Separation
 from photonic_sim import Pscnn
-from photonic_sim.contrast import ContrastTable
-from photonic_sim.layout import count_lasers
+from photonic_sim.pscnn.contrast import ContrastTable
+from photonic_sim.pscnn.layout import count_lasers
 
 N_PIXELS = 144
 REPRODUCED, CALIBRATED, NOT_REPRODUCED = "reproduced", "calibrated", "not reproduced"

@@ -8,8 +8,8 @@ import numpy as np
 from lava_fixed.errors import LavaFixedError, check_number
 from lava_fixed_deploy.data import Data, load_data
 from photonic_sim import Pscnn, Settings, glyphs
-from photonic_sim.circuit import NEEDS_EQUATIONS
-from photonic_sim.layout import count_lasers
+from photonic_sim.pscnn.circuit import NEEDS_EQUATIONS
+from photonic_sim.pscnn.layout import count_lasers
 
 MAX_IMAGES_ON_EQUATIONS = 200
 """``auto`` takes event mode for more images than this, where that mode can model the bench."""

@@ -18,7 +18,7 @@ from lava_fixed_deploy.photonic.separation import (
 )
 from lava_fixed_deploy.photonic.survival import DATA_SETS, Survival, cross_validate
 from photonic_sim import Pscnn, Settings, characterise
-from photonic_sim.characterisation import Character
+from photonic_sim.bench.characterisation import Character
 
 
 @dataclass(frozen=True)

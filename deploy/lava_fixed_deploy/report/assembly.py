@@ -9,8 +9,6 @@ from lava_fixed.model import Model
 from lava_fixed.model.records import Origin, hash_rows
 from lava_fixed.network.elements import FRACTION_BITS, LIF
 from lava_fixed.plumbing.progress import progress
-from lava_fixed_deploy.report import floating
-from lava_fixed_deploy.report.clipping import measure_clipping
 from lava_fixed_deploy.report.contents import (
     SHOWN_SAMPLES,
     ChangedSample,
@@ -19,12 +17,14 @@ from lava_fixed_deploy.report.contents import (
     Report,
     Stage,
 )
-from lava_fixed_deploy.report.costs import estimate_costs
 from lava_fixed_deploy.report.findings import Evidence, diagnose
-from lava_fixed_deploy.report.refits import Refits, can_refit
-from lava_fixed_deploy.report.signals import observe
-from lava_fixed_deploy.report.stages import STAGES, descend, rounding_errors
-from lava_fixed_deploy.report.statistics import Gain, Share
+from lava_fixed_deploy.report.measures import floating
+from lava_fixed_deploy.report.measures.clipping import measure_clipping
+from lava_fixed_deploy.report.measures.costs import estimate_costs
+from lava_fixed_deploy.report.measures.refits import Refits, can_refit
+from lava_fixed_deploy.report.measures.signals import observe
+from lava_fixed_deploy.report.measures.stages import STAGES, descend, rounding_errors
+from lava_fixed_deploy.report.measures.statistics import Gain, Share
 
 
 def make_report(model: Any, X: Any, y: Any, *, refit_samples: int = 2000) -> Report:

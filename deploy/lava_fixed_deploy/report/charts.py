@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator
 
 from lava_fixed_deploy.pages import BLUE, GREY, INK, ORANGE, PALE, RED, drawing, inline
 from lava_fixed_deploy.report.contents import Report
-from lava_fixed_deploy.report.stages import STAGES
-from lava_fixed_deploy.report.statistics import Share
+from lava_fixed_deploy.report.measures.stages import STAGES
+from lava_fixed_deploy.report.measures.statistics import Share
 
 _SETTINGS = {"weight_bits": "Weight bits", "readout_bits": "Readout bits", "n_steps": "Steps"}
 _RASTER_ROWS = 100

@@ -8,12 +8,12 @@ import numpy as np
 
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy.folds import N_FOLDS
-from lava_fixed_deploy.report.clipping import Clipping
 from lava_fixed_deploy.report.findings import Finding
-from lava_fixed_deploy.report.refits import Point
-from lava_fixed_deploy.report.signals import Neurons, Signal
-from lava_fixed_deploy.report.stages import STAGES
-from lava_fixed_deploy.report.statistics import Share
+from lava_fixed_deploy.report.measures.clipping import Clipping
+from lava_fixed_deploy.report.measures.refits import Point
+from lava_fixed_deploy.report.measures.signals import Neurons, Signal
+from lava_fixed_deploy.report.measures.stages import STAGES
+from lava_fixed_deploy.report.measures.statistics import Share
 
 SHOWN_SAMPLES = 8
 """Changed samples on the page. The JSON has them all."""

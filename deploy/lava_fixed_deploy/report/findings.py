@@ -12,10 +12,10 @@ import numpy as np
 from lava_fixed.network import Network
 from lava_fixed.network.elements import LIF
 from lava_fixed.settings import LayerSettings
-from lava_fixed_deploy.report.clipping import Clipping
-from lava_fixed_deploy.report.refits import Changes, Refits
-from lava_fixed_deploy.report.signals import Neurons
-from lava_fixed_deploy.report.statistics import Gain
+from lava_fixed_deploy.report.measures.clipping import Clipping
+from lava_fixed_deploy.report.measures.refits import Changes, Refits
+from lava_fixed_deploy.report.measures.signals import Neurons
+from lava_fixed_deploy.report.measures.statistics import Gain
 
 _NEAR_BEST = 0.005
 _COARSE = {"encoding": 0.3, "weights": 0.4, "readout": 0.1}

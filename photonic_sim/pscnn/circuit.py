@@ -9,16 +9,16 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError, check_choice
 from lava_fixed.plumbing.progress import progress
-from photonic_sim import stdp
-from photonic_sim.bank import Bank
-from photonic_sim.chain import Chain
-from photonic_sim.characterisation import firing_charge_pc
-from photonic_sim.contrast import ContrastLayer, ContrastTable
-from photonic_sim.events import EventChain, Response
-from photonic_sim.layout import LayerPlan
-from photonic_sim.links import CLOCKED_PJ, DelayLines, Volleys, retime, switch
+from photonic_sim.bench.bank import Bank
+from photonic_sim.bench.characterisation import firing_charge_pc
+from photonic_sim.bench.links import CLOCKED_PJ, DelayLines, Volleys, retime, switch
+from photonic_sim.bench.signals import Pulses
+from photonic_sim.pscnn import stdp
+from photonic_sim.pscnn.chain import Chain
+from photonic_sim.pscnn.contrast import ContrastLayer, ContrastTable
+from photonic_sim.pscnn.events import EventChain, Response
+from photonic_sim.pscnn.layout import LayerPlan
 from photonic_sim.settings import Settings
-from photonic_sim.signals import Pulses
 
 MODES = ("equations", "event")
 CLOCK_PHASE = 0.3

@@ -13,12 +13,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.plumbing.compiling import compiled
 from lava_fixed.plumbing.lanes import FLOAT_WIDTH
-from photonic_sim.bank import Bank
-from photonic_sim.characterisation import least, spike_counts
-from photonic_sim.hardware import Hardware
-from photonic_sim.links import CLOCKED_PJ, retime
+from photonic_sim.bench.bank import Bank
+from photonic_sim.bench.characterisation import least, spike_counts
+from photonic_sim.bench.hardware import Hardware
+from photonic_sim.bench.links import CLOCKED_PJ, retime
+from photonic_sim.bench.signals import Drive, Pulses
 from photonic_sim.settings import Timing
-from photonic_sim.signals import Drive, Pulses
 
 N_FIELD_LASERS, CENTRE = 9, 4
 N_LEVELS = 18

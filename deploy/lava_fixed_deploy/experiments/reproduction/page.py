@@ -6,8 +6,15 @@ from markupsafe import Markup
 
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy import pages
-from lava_fixed_deploy.experiments.paper import ADDER_MV, CAP_HZ, PLAIN, READINGS, STUDIES, Study
 from lava_fixed_deploy.experiments.reproduction import table_1
+from lava_fixed_deploy.experiments.reproduction.paper import (
+    ADDER_MV,
+    CAP_HZ,
+    PLAIN,
+    READINGS,
+    STUDIES,
+    Study,
+)
 
 WEIGHTS = {
     "logistic": "Logistic functions",

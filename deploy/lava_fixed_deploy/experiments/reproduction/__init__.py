@@ -8,9 +8,16 @@ import pandas as pd
 
 from lava_fixed.errors import LavaFixedError, check_choice
 from lava_fixed_deploy.data import load_data
-from lava_fixed_deploy.experiments.attempts import Benchmark, run_attempt
 from lava_fixed_deploy.experiments.engine import Engine, Task
-from lava_fixed_deploy.experiments.paper import ADDER_MV, CAP_HZ, MINIMUM_F1, PLAIN, STUDIES, Study
+from lava_fixed_deploy.experiments.reproduction.attempts import Benchmark, run_attempt
+from lava_fixed_deploy.experiments.reproduction.paper import (
+    ADDER_MV,
+    CAP_HZ,
+    MINIMUM_F1,
+    PLAIN,
+    STUDIES,
+    Study,
+)
 
 MNIST = ("mnist-train", "mnist-test")
 QUICK_ATTEMPTS = 2

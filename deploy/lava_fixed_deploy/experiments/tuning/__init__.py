@@ -22,8 +22,8 @@ from lava_fixed_deploy.experiments.grids import (
     shown,
 )
 from lava_fixed_deploy.experiments.scoring import splits
-from lava_fixed_deploy.experiments.search_space import search_space
 from lava_fixed_deploy.experiments.trials import Labelled, labelled, run_trial
+from lava_fixed_deploy.experiments.tuning.search_space import search_space
 from lava_fixed_deploy.folds import N_FOLDS
 
 CROSS_VALIDATED_SAMPLES = 3000

@@ -9,9 +9,9 @@ from lava_fixed.model.records import Origin
 from lava_fixed.network.encoders import FULL_SCALE
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.simulator import LayerSimulator
-from lava_fixed_deploy.report import floating
-from lava_fixed_deploy.report.blocks import map_samples
-from lava_fixed_deploy.report.statistics import relative_error
+from lava_fixed_deploy.report.measures import floating
+from lava_fixed_deploy.report.measures.blocks import map_samples
+from lava_fixed_deploy.report.measures.statistics import relative_error
 
 STAGES = {
     "unquantized": "Unquantized",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lava_fixed.errors import LavaFixedError
-from photonic_sim.kernel import CHARGE_PC, CURRENT_MA, LIGHT_MW
+from photonic_sim.bench.kernel import CHARGE_PC, CURRENT_MA, LIGHT_MW
 
 
 class Pulses(NamedTuple):

@@ -26,8 +26,8 @@ from lava_fixed.errors import LavaFixedError, check_integer
 from lava_fixed.limits import check_size
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed.plumbing.progress import progress
-from lava_fixed_deploy.experiments.cluster import run_on_cluster
-from lava_fixed_deploy.experiments.journal import open_journal
+from lava_fixed_deploy.experiments.engine.cluster import run_on_cluster
+from lava_fixed_deploy.experiments.engine.journal import open_journal
 
 MAX_TASKS = 1_000_000
 _POOL_START_S = 2.0

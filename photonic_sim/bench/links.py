@@ -7,8 +7,8 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.plumbing.compiling import compiled
-from photonic_sim.hardware import Flaws
-from photonic_sim.signals import Pulses
+from photonic_sim.bench.hardware import Flaws
+from photonic_sim.bench.signals import Pulses
 
 CLOCKED_PJ = 0.05
 """The energy of a pulse from a retimer or an encoder: about that of a laser's spike."""

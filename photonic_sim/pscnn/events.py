@@ -14,12 +14,12 @@ from scipy.optimize import brentq
 
 from lava_fixed.plumbing.compiling import compiled
 from lava_fixed.plumbing.lanes import FLOAT_WIDTH, load_row, store_row, where_above
-from photonic_sim.bank import Bank, grouped
-from photonic_sim.characterisation import firing_charge_pc, first_spikes_ns
-from photonic_sim.hardware import Hardware
-from photonic_sim.links import Volleys
+from photonic_sim.bench.bank import Bank, grouped
+from photonic_sim.bench.characterisation import firing_charge_pc, first_spikes_ns
+from photonic_sim.bench.hardware import Hardware
+from photonic_sim.bench.links import Volleys
+from photonic_sim.bench.signals import Drive, Pulses
 from photonic_sim.settings import Timing
-from photonic_sim.signals import Drive, Pulses
 
 STEPS_PER_LIFETIME = 40
 N_PROBES = 256

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from photonic_sim.layout import LayerPlan
+from photonic_sim.bench.signals import Pulses
+from photonic_sim.pscnn.layout import LayerPlan
 from photonic_sim.settings import Learning
-from photonic_sim.signals import Pulses
 
 
 def by_timing(weights: np.ndarray, arrivals: Pulses, spike_ns: float, rule: Learning) -> np.ndarray:

@@ -8,9 +8,9 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.plumbing.lanes import FLOAT_WIDTH
-from photonic_sim.bank import Bank
-from photonic_sim.hardware import Hardware
-from photonic_sim.signals import NO_DRIVE, Drive, Pulses
+from photonic_sim.bench.bank import Bank
+from photonic_sim.bench.hardware import Hardware
+from photonic_sim.bench.signals import NO_DRIVE, Drive, Pulses
 
 PROBE_NS = 0.1
 """The width of the pulses that probe a laser."""

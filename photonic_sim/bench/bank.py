@@ -13,9 +13,9 @@ from lava_fixed.errors import LavaFixedError, check_integer, check_number
 from lava_fixed.limits import check_size
 from lava_fixed.plumbing.lanes import FLOAT_WIDTH
 from lava_fixed.plumbing.threads import map_blocks
-from photonic_sim import kernel
-from photonic_sim.hardware import Hardware, Laser
-from photonic_sim.signals import NO_DRIVE, Drive, Pulses
+from photonic_sim.bench import kernel
+from photonic_sim.bench.hardware import Hardware, Laser
+from photonic_sim.bench.signals import NO_DRIVE, Drive, Pulses
 
 MAX_LASERS = 1 << 20
 MAX_DURATION_NS = 1e8

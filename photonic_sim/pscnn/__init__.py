@@ -16,12 +16,12 @@ from lava_fixed.plumbing.arrays import check_shape
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.plumbing.threads import map_blocks
-from photonic_sim import stdp
-from photonic_sim.circuit import MODES, Circuit
-from photonic_sim.contrast import ContrastTable
-from photonic_sim.layout import LayerPlan, plan_layers
+from photonic_sim.bench.signals import Pulses
+from photonic_sim.pscnn import stdp
+from photonic_sim.pscnn.circuit import MODES, Circuit
+from photonic_sim.pscnn.contrast import ContrastTable
+from photonic_sim.pscnn.layout import LayerPlan, plan_layers
 from photonic_sim.settings import Settings
-from photonic_sim.signals import Pulses
 
 FORMAT = "lava-fixed PSCNN"
 VERSION = 1

@@ -18,8 +18,8 @@ from lava_fixed.model.records import Origin
 from lava_fixed.settings import ClassifierSettings
 from lava_fixed.simulator import LayerSimulator
 from lava_fixed_deploy.folds import N_FOLDS, assign_folds
-from lava_fixed_deploy.report.blocks import map_fits
-from lava_fixed_deploy.report.statistics import Share
+from lava_fixed_deploy.report.measures.blocks import map_fits
+from lava_fixed_deploy.report.measures.statistics import Share
 
 _BITS = {2, 3, 4, 6, 8}
 _STEPS = {1, 2, 4, 8, 16, 32}

@@ -15,8 +15,8 @@ from lava_fixed.plumbing.progress import progress
 from lava_fixed.registers import network_registers
 from lava_fixed.simulator import LayerSimulator
 from lava_fixed.target import Rule
-from lava_fixed_deploy.report import floating
-from lava_fixed_deploy.report.blocks import map_samples
+from lava_fixed_deploy.report.measures import floating
+from lava_fixed_deploy.report.measures.blocks import map_samples
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ cancelled, a slot is run without the signal, and then again with it.
 import numpy as np
 
 from lava_fixed.plumbing.lanes import FLOAT_WIDTH
-from photonic_sim import kernel
-from photonic_sim.bank import Bank, grouped
-from photonic_sim.links import Volleys
+from photonic_sim.bench import kernel
+from photonic_sim.bench.bank import Bank, grouped
+from photonic_sim.bench.links import Volleys
+from photonic_sim.bench.signals import NO_DRIVE, Pulses
 from photonic_sim.settings import Timing
-from photonic_sim.signals import NO_DRIVE, Pulses
 
 _FROM_LANE = np.triu(np.ones((FLOAT_WIDTH, FLOAT_WIDTH), np.float32))
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from lava_fixed.plumbing.compiling import compiled
 from lava_fixed.plumbing.lanes import FLOAT_WIDTH, bits_above, load_row, store_row, where_above
-from photonic_sim.hardware import MAX_RATE_PER_STEP
+from photonic_sim.bench.hardware import MAX_RATE_PER_STEP
 
 GAIN, BLEACH, PHOTONS = 0, 1, 2
 CURRENT_MA, LIGHT_MW, CHARGE_PC = 3, 4, 5

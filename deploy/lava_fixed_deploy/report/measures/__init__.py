@@ -1,0 +1,1 @@
+"""What the report measures, a module for each kind of evidence."""
