@@ -10,6 +10,14 @@ _CHANCE_COPIES = 0.1
 """With this many to a row expected by chance, a row that recurs is a new sample and no copy."""
 
 
+def splits(
+    X: np.ndarray, y: np.ndarray, n_folds: int = N_FOLDS, seed: int = 0
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The training and the test rows of each fold that holds a sample."""
+    folds = assign_folds(X, y, n_folds, seed)
+    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
+
+
 def assign_folds(X: np.ndarray, y: np.ndarray, n_folds: int = N_FOLDS, seed: int = 0) -> np.ndarray:
     """Each sample's fold. Every class is dealt out evenly, and copies of a row stay together."""
     first = first_copies(X)

@@ -13,7 +13,7 @@ from lava_fixed.model.records import hash_rows
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import Data, check_source, load_data
-from lava_fixed_deploy.folds import assign_folds, first_copies, thinned
+from lava_fixed_deploy.folds import first_copies, splits, thinned
 
 MAX_FOLDED_SAMPLES = 2000
 MAX_FOLDED_VALUES = 1 << 18
@@ -90,7 +90,6 @@ def train(
     It is measured on the source ``test``, which for ``mnist`` is its test images. Failing that,
     `estimate_accuracy` holds samples out.
     """
-    settings = {"random_state": 0, **settings}
     FixedWeightClassifier(**settings).check_settings()
     data = load_data(source, label=label, ignore=ignore, limit=limit)
     if test is None and source in ("mnist", "mnist-train"):
@@ -111,21 +110,20 @@ def fit_model(data: Data, settings: Mapping[str, Any]) -> Model:
 def estimate_accuracy(data: Data, settings: Mapping[str, Any]) -> HeldOut | None:
     """Cross-validate on small data. On large data, fit once on a part, and test on another."""
     assert data.y is not None
-    n_samples, folds = len(data), assign_folds(data.X, data.y)
-    splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
-    method = f"{len(splits)}-fold cross-validation"
-    if n_samples > MAX_FOLDED_SAMPLES or data.X.size > MAX_FOLDED_VALUES:
-        fitted, tested = splits[0]
-        fitted = thinned(fitted, data.y, max(n_samples // 4, MAX_FOLDED_SAMPLES))
-        splits = [(fitted, thinned(tested, data.y, MAX_TEST_SAMPLES))]
+    folds = splits(data.X, data.y)
+    method = f"{len(folds)}-fold cross-validation"
+    if len(data) > MAX_FOLDED_SAMPLES or data.X.size > MAX_FOLDED_VALUES:
+        fitted, tested = folds[0]
+        fitted = thinned(fitted, data.y, max(len(data) // 4, MAX_FOLDED_SAMPLES))
+        folds = [(fitted, thinned(tested, data.y, MAX_TEST_SAMPLES))]
         method = f"by a second fit, on {len(fitted):,} others"
-    if any(len(np.unique(data.y[fitted])) < 2 for fitted, _ in splits):
+    if any(len(np.unique(data.y[fitted])) < 2 for fitted, _ in folds):
         return None
     predicted = [
         fit_model(data[fitted], settings).predict(data.X[tested])
-        for fitted, tested in progress(splits, "Measuring accuracy", unit="fit")
+        for fitted, tested in progress(folds, "Measuring accuracy", unit="fit")
     ]
-    y = np.concatenate([data.y[tested] for _, tested in splits])
+    y = np.concatenate([data.y[tested] for _, tested in folds])
     return HeldOut.of(np.concatenate(predicted), y, method)
 
 

@@ -15,7 +15,7 @@ from lava_fixed_deploy.cli import run
 from lava_fixed_deploy.experiments import reproduction, table_1
 from lava_fixed_deploy.experiments.reproduction.attempts import Benchmark, run_attempt
 from lava_fixed_deploy.experiments.reproduction.paper import READINGS, STUDIES
-from lava_fixed_deploy.experiments.scoring import splits
+from lava_fixed_deploy.folds import splits
 from tests.browser import visit
 
 IRIS = Benchmark(*load_iris(return_X_y=True))

@@ -12,7 +12,8 @@ from lava_fixed import FixedWeightClassifier
 from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy.cli import run
 from lava_fixed_deploy.experiments import Engine, summarise, sweep
-from lava_fixed_deploy.experiments.scoring import metrics, splits
+from lava_fixed_deploy.experiments.scoring import metrics
+from lava_fixed_deploy.folds import splits
 from tests.browser import visit
 
 X, Y = load_iris(return_X_y=True)

@@ -1,16 +1,6 @@
-"""Splitting labelled data, and scoring predictions."""
+"""Scoring predictions."""
 
 import numpy as np
-
-from lava_fixed_deploy.folds import assign_folds
-
-
-def splits(
-    X: np.ndarray, y_index: np.ndarray, n_folds: int, seed: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The training and the test rows of each fold. Copies of a row of ``X`` stay together."""
-    folds = assign_folds(X, y_index, n_folds, seed)
-    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_folds)]
 
 
 def metrics(true: np.ndarray, predicted: np.ndarray) -> dict[str, float]:

@@ -10,8 +10,8 @@ from lava_fixed.errors import LavaFixedError
 from lava_fixed.estimators import FixedWeightClassifier, encode_labels
 from lava_fixed_deploy.experiments.budget import Budget
 from lava_fixed_deploy.experiments.grids import Parameters
-from lava_fixed_deploy.experiments.scoring import metrics, splits
-from lava_fixed_deploy.folds import first_copies, thinned
+from lava_fixed_deploy.experiments.scoring import metrics
+from lava_fixed_deploy.folds import first_copies, splits, thinned
 
 
 class Labelled(NamedTuple):

@@ -10,6 +10,7 @@ from lava_fixed.errors import LavaFixedError
 from lava_fixed.model import Model
 from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import load_data
+from lava_fixed_deploy.folds import splits
 from photonic_sim import PhotonicTarget, Settings, calibrate
 
 ALLOWED_LOSS = 0.02
@@ -84,16 +85,13 @@ def cross_validate(
     source: str, settings: Settings, n_folds: int, n_flawed_samples: int
 ) -> Survival:
     """Fit and calibrate the default model on four fifths of the data, ``n_folds`` times."""
-    from sklearn.model_selection import StratifiedKFold
-
     from lava_fixed_deploy.training import fit_model
 
     data, cases = load_data(source), []
-    folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(data.X, data.y))
-    for fitted, tested in ((data[a], data[b]) for a, b in folds[:n_folds]):
-        assert fitted.y is not None and tested.y is not None
-        model = calibrate(fit_model(fitted, {"random_state": 0}), fitted.X, fitted.y, settings)
-        cases.append(Case(model, tested.X, tested.y))
+    assert data.y is not None
+    for fitted, tested in splits(data.X, data.y)[:n_folds]:
+        model = calibrate(fit_model(data[fitted], {}), data.X[fitted], data.y[fitted], settings)
+        cases.append(Case(model, data.X[tested], data.y[tested]))
     return survive(cases, n_flawed_samples)
 
 

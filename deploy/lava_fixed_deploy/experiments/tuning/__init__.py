@@ -21,10 +21,9 @@ from lava_fixed_deploy.experiments.grids import (
     plain_settings,
     shown,
 )
-from lava_fixed_deploy.experiments.scoring import splits
 from lava_fixed_deploy.experiments.trials import Labelled, labelled, run_trial
 from lava_fixed_deploy.experiments.tuning.search_space import search_space
-from lava_fixed_deploy.folds import N_FOLDS
+from lava_fixed_deploy.folds import N_FOLDS, splits
 
 CROSS_VALIDATED_SAMPLES = 3000
 """Up to this size every sample validates, in five folds. Beyond it one sixth is held out."""

@@ -17,7 +17,7 @@ from lava_fixed.model import Model
 from lava_fixed.model.records import Origin
 from lava_fixed.settings import ClassifierSettings
 from lava_fixed.simulator import LayerSimulator
-from lava_fixed_deploy.folds import N_FOLDS, assign_folds
+from lava_fixed_deploy.folds import N_FOLDS, splits
 from lava_fixed_deploy.report.measures.blocks import map_fits
 from lava_fixed_deploy.report.measures.statistics import Share
 
@@ -57,7 +57,7 @@ class Refits:
         balance, each_once = self.settings["class_weight"], np.ones(len(y_index))
         weight = class_weights(balance, model.classes, y_index, each_once)[y_index]
         self._data = TrainingSet(model.scaler, model.image_shape, inputs, y_index, weight)
-        self._folds = assign_folds(inputs, y_index)
+        self._folds = splits(inputs, y_index)
         self._on_fit = on_fit
         self._counts = LayerSimulator(layer).counts(inputs)
         self._readouts = self._fit(self._counts)
@@ -82,8 +82,7 @@ class Refits:
     def with_readout_bits(self, bits: int) -> np.ndarray:
         if (key := f"readout of {bits} bits") not in self._tried:
             rounded = []
-            for fold, readout in enumerate(self._readouts):
-                rows = self._folds != fold
+            for (rows, _), readout in zip(self._folds, self._readouts, strict=True):
                 whole = quantize(readout, self._counts[rows], bits, self._data.weight[rows])
                 rounded.append(FloatReadout(whole.weights.astype(float), whole.intercept))
             self._tried[key] = self._score(self._counts, rounded)
@@ -134,16 +133,15 @@ class Refits:
         data, n_classes, C = self._data, self.network.n_classes, self.settings["C"]
 
         def fit(fold: int) -> FloatReadout:
-            rows = self._folds != fold
+            rows, _ = self._folds[fold]
             return fit_logistic(counts[rows], data.y_index[rows], n_classes, data.weight[rows], C)
 
-        readouts = map_fits(fit, N_FOLDS, counts.size)
+        readouts = map_fits(fit, len(self._folds), counts.size)
         self._on_fit()
         return readouts
 
     def _score(self, counts: np.ndarray, readouts: list[FloatReadout]) -> np.ndarray:
         right = np.empty(len(counts), bool)
-        for fold, readout in enumerate(readouts):
-            rows = self._folds == fold
+        for (_, rows), readout in zip(self._folds, readouts, strict=True):
             right[rows] = readout.logits(counts[rows]).argmax(axis=1) == self._data.y_index[rows]
         return right
