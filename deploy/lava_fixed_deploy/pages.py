@@ -19,14 +19,8 @@ from matplotlib.ticker import LogFormatter, LogLocator, NullFormatter
 from lava_fixed.plumbing.files import PathLike, atomic_path
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = COLOURS = (
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#d55e00",
-    "#cc79a7",
-    "#56b4e9",
-)
+COLOURS = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
+BLUE, ORANGE, GREEN, RED = COLOURS[:4]
 INK, GREY, PALE = "#1c2430", "#667085", "#e4e7ec"
 
 _STYLE = {

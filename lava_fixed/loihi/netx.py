@@ -1,15 +1,14 @@
 """lava-dl's HDF5 format: the export, and the target ``netx``, which runs it in the real loader."""
 
-import importlib.util
 import io
 import json
 from typing import Any
 
 import numpy as np
 
-from lava_fixed.errors import LavaFixedError, install_command, require_extra
 from lava_fixed.loihi import channels_first, stream
 from lava_fixed.loihi.cpu import check_cpu_fit
+from lava_fixed.loihi.lava_dl import DESCRIPTION, require_lava_dl
 from lava_fixed.loihi.runner import TIMEOUT_S, GraphTarget
 from lava_fixed.loihi.runtime.worker import Job, Worker
 from lava_fixed.model import Model
@@ -18,9 +17,6 @@ from lava_fixed.network.elements import LIF
 from lava_fixed.network.geometries import Convolution
 from lava_fixed.plumbing.files import PathLike, write_bytes
 from lava_fixed.target import Run
-
-DESCRIPTION = "lava_fixed"
-"""The dataset, beside ``layer``, that holds the model's description as JSON."""
 
 
 class NetxTarget(GraphTarget):
@@ -57,15 +53,6 @@ def export_netx(model: Model, path: PathLike) -> None:
     contents = _contents(model.network, model.describe())
     _load(model.network, contents, False, TIMEOUT_S).close()
     write_bytes(path, contents)
-
-
-def require_lava_dl() -> None:
-    require_extra("netx", "lava", "h5py")
-    # One at a time, since looking for a package imports its parent.
-    if not all(map(importlib.util.find_spec, ("lava.lib", "lava.lib.dl", "lava.lib.dl.netx"))):
-        raise LavaFixedError(
-            f"NetX needs lava-dl. Install it, without torch: {install_command('netx')}"
-        )
 
 
 def _load(network: Network, contents: bytes, spikes: bool, timeout_s: float) -> Worker:

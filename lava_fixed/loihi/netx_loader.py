@@ -16,7 +16,7 @@ from lava.utils.weightutils import clip_weights, determine_sign_mode, truncate_w
 
 from lava_fixed.bounds import layer_bounds, readout_bounds
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.loihi.netx import DESCRIPTION, require_lava_dl
+from lava_fixed.loihi.lava_dl import DESCRIPTION, require_lava_dl
 from lava_fixed.loihi.stream import MESSAGE_BITS
 from lava_fixed.network import Network
 from lava_fixed.network.geometries import Convolution

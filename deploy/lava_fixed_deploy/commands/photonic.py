@@ -312,7 +312,9 @@ def reproduce(
     scope = reproduction.FULL if full else reproduction.QUICK
     made = reproduction.reproduce(changed(files, pairs), parts, scope)
     if output:
-        made.save(output)
+        from lava_fixed_deploy.photonic.page import write_photonic_page
+
+        write_photonic_page(made, output)
         options.note(f"Wrote {output}.")
     options.print_figures(made.figures(), as_json, str(made))
 

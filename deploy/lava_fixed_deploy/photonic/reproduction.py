@@ -1,11 +1,10 @@
-"""``photonic reproduce``: every study, as figures, as text and as one page."""
+"""``photonic reproduce``: every study, as figures and as text."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy.data import load_data
 from lava_fixed_deploy.photonic.claims import Claim, judge
 from lava_fixed_deploy.photonic.features import Features, compare_features
@@ -81,14 +80,6 @@ class Reproduction:
                 f"event mode, {mnist.agreement:.1%} alike."
             )
         return "\n".join(lines)
-
-    def save(self, path: PathLike) -> None:
-        from lava_fixed_deploy import pages
-        from lava_fixed_deploy.photonic.charts import draw_all
-
-        context = {**vars(self), "claims": self.claims, "paper_sigma": PAPER_SIGMA}
-        changes = self.settings.unusual()
-        pages.write_page(path, "photonic.html", charts=draw_all(self), changes=changes, **context)
 
 
 def reproduce(settings: Settings, parts: Collection[str], scope: Scope = QUICK) -> Reproduction:

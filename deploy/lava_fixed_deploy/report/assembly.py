@@ -9,15 +9,9 @@ from lava_fixed.model import Model
 from lava_fixed.model.records import Origin, hash_rows
 from lava_fixed.network.elements import FRACTION_BITS, LIF
 from lava_fixed.plumbing.progress import progress
-from lava_fixed_deploy.report.contents import (
-    SHOWN_SAMPLES,
-    ChangedSample,
-    Example,
-    Pictures,
-    Report,
-    Stage,
-)
+from lava_fixed_deploy.report.contents import SHOWN_SAMPLES, ChangedSample, Example, Pictures, Stage
 from lava_fixed_deploy.report.findings import Evidence, diagnose
+from lava_fixed_deploy.report.forms import Report
 from lava_fixed_deploy.report.measures import floating
 from lava_fixed_deploy.report.measures.clipping import measure_clipping
 from lava_fixed_deploy.report.measures.costs import estimate_costs

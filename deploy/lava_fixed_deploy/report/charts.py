@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from lava_fixed_deploy.pages import BLUE, GREY, INK, ORANGE, PALE, RED, drawing, inline
-from lava_fixed_deploy.report.contents import Report
+from lava_fixed_deploy.report.contents import Contents
 from lava_fixed_deploy.report.measures.stages import STAGES
 from lava_fixed_deploy.report.measures.statistics import Share
 
@@ -22,10 +22,10 @@ _NAMED_CLASSES = 20
 _LABEL_LENGTH = 16
 
 
-def draw_charts(report: Report) -> dict[str, Any]:
+def draw_charts(report: Contents) -> dict[str, Any]:
     """By name. ``curves`` is a list, and ``images`` are by sample."""
 
-    def chart(draw: Callable[[Figure, Report], None], description: str, *size: float) -> Markup:
+    def chart(draw: Callable[[Figure, Contents], None], description: str, *size: float) -> Markup:
         with drawing(*size) as figure:
             draw(figure, report)
             return inline(figure, description)
@@ -61,7 +61,7 @@ def _in_percent(axis: Axis) -> None:
     axis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
 
 
-def _stages(figure: Figure, report: Report) -> None:
+def _stages(figure: Figure, report: Contents) -> None:
     axes, rows = figure.subplots(), np.arange(len(STAGES))
     if refitted := [stage.refitted_accuracy for stage in report.stages if stage.refitted_accuracy]:
         value, bars = _bars(refitted)
@@ -74,7 +74,7 @@ def _stages(figure: Figure, report: Report) -> None:
     figure.legend(loc="outside upper right", ncols=2)
 
 
-def _weights(figure: Figure, report: Report) -> None:
+def _weights(figure: Figure, report: Contents) -> None:
     axes, exact, whole = figure.subplots(), report.pictures.float_weights, report.pictures.weights
     top = max(-int(whole.min()), int(whole.max()), round(float(np.abs(exact).max())))
     # Wide weights share their bars, which would otherwise be thinner than a line.
@@ -90,7 +90,7 @@ def _weights(figure: Figure, report: Report) -> None:
     figure.legend(loc="outside upper right", ncols=2)
 
 
-def _curve(setting: str, figure: Figure, report: Report) -> None:
+def _curve(setting: str, figure: Figure, report: Contents) -> None:
     axes, points = figure.subplots(), report.curves[setting]
     values = np.array([point.value for point in points])
     places = np.log2(values) if setting == "n_steps" else values
@@ -107,7 +107,7 @@ def _curve(setting: str, figure: Figure, report: Report) -> None:
     _in_percent(axes.yaxis)
 
 
-def _signals(figure: Figure, report: Report) -> None:
+def _signals(figure: Figure, report: Contents) -> None:
     axes, signals = figure.subplots(), report.signals
     names = [each.name.replace("'s ", "'s\n") for each in signals]
     axes.barh(names, [each.loihi_bits for each in signals], 0.75, color=PALE, label="Loihi has")
@@ -120,7 +120,7 @@ def _signals(figure: Figure, report: Report) -> None:
     figure.legend(loc="outside upper right", ncols=3)
 
 
-def _rates(figure: Figure, report: Report) -> None:
+def _rates(figure: Figure, report: Contents) -> None:
     axes, rates = figure.subplots(), report.pictures.rates
     axes.stairs(*np.histogram(rates, 40, (0, rates.max() or 1)), fill=True, color=BLUE)
     spiking = report.model["element"] == "lif"
@@ -130,7 +130,7 @@ def _rates(figure: Figure, report: Report) -> None:
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
 
 
-def _raster(figure: Figure, report: Report) -> None:
+def _raster(figure: Figure, report: Contents) -> None:
     example = report.pictures.example
     panels = [("Input", example.input_spikes, GREY)]
     if example.threshold is not None:
@@ -154,7 +154,7 @@ def _raster(figure: Figure, report: Report) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
 
 
-def _voltage(figure: Figure, report: Report) -> None:
+def _voltage(figure: Figure, report: Contents) -> None:
     axes, example = figure.subplots(), report.pictures.example
     marker = "o" if len(example.float_voltage) <= 64 else ""
     axes.plot(example.float_voltage, color=ORANGE, lw=4, marker=marker, ms=6, label="float")
@@ -168,7 +168,7 @@ def _voltage(figure: Figure, report: Report) -> None:
     figure.legend(loc="outside upper right", ncols=3)
 
 
-def _confusion(figure: Figure, report: Report) -> None:
+def _confusion(figure: Figure, report: Contents) -> None:
     axes, matrix = figure.subplots(), np.array(report.confusion)
     shares = matrix / matrix.sum(axis=1, keepdims=True).clip(1)
     axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1), aspect="auto")
@@ -199,7 +199,7 @@ def _shortened(label: str) -> str:
     return label if len(label) <= _LABEL_LENGTH else f"{label[:half]}…{label[1 - half :]}"
 
 
-def _image(sample: int, figure: Figure, report: Report) -> None:
+def _image(sample: int, figure: Figure, report: Contents) -> None:
     pixels = report.pictures.images[sample]
     figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1))

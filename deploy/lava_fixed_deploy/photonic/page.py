@@ -1,29 +1,27 @@
-"""The photonic report's charts. Each draws on a figure; `draw_all` turns them into SVG."""
+"""The photonic report's page. Each chart draws on a figure, and its docstring describes it."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy import pages
 from lava_fixed_deploy.photonic.claims import N_PIXELS, latencies_ns
+from lava_fixed_deploy.photonic.reproduction import Reproduction
 from lava_fixed_deploy.photonic.separation import PAPER_SIGMA, Separation
 from lava_fixed_deploy.photonic.survival import ALLOWED_LOSS, Survival
 from photonic_sim import Bank, Drive, Hardware, Pscnn, glyphs
 from photonic_sim.bench.characterisation import PROBE_NS, Character, pulse_rates_ghz
 from photonic_sim.pscnn.layout import count_lasers
 
-if TYPE_CHECKING:
-    from lava_fixed_deploy.photonic.reproduction import Reproduction
-
 N_SHOWN_PATTERNS = 16
 
 
-def draw_all(made: "Reproduction") -> dict[str, Markup]:
+def write_photonic_page(made: Reproduction, path: PathLike) -> None:
     charts = {}
 
     def draw(
@@ -47,7 +45,8 @@ def draw_all(made: "Reproduction") -> dict[str, Markup]:
         draw(frame_rates, made.network)
     if made.survivals:
         draw(tolerances, made.survivals, size=(9.6, 3))
-    return charts
+    context = {**vars(made), "claims": made.claims, "changes": made.settings.unusual()}
+    pages.write_page(path, "photonic.html", charts=charts, paper_sigma=PAPER_SIGMA, **context)
 
 
 def regimes(figure: Figure, hardware: Hardware, laser: Character) -> None:
