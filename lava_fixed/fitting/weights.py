@@ -22,7 +22,7 @@ _SEED_STRIDE = 618_041
 
 
 def logistic_orbit(
-    n_neurons: int,
+    n_filters: int,
     n_inputs: int,
     r: float = 1.885,
     a: float = 0.3,
@@ -30,7 +30,7 @@ def logistic_orbit(
     skip: int = 0,
     seed: int = 0,
 ) -> np.ndarray:
-    """The paper's equation 3, in units of 2**-30, as int64 (n_neurons, n_inputs)::
+    """The paper's equation 3, in units of 2**-30, as int64 (n_filters, n_inputs)::
 
         w[0, i] = a * sin((i + 1) / n_inputs * pi / b)
         w[j + 1, i] = 1 - r * w[j, i] ** 2
@@ -42,17 +42,17 @@ def logistic_orbit(
     row = np.rint(a * _sine(angles) * ONE).astype(np.int64)
     row = np.minimum(row + seed * _SEED_STRIDE % _SEEDS, ONE)
     fixed_r = round(r * ONE)
-    orbit = np.empty((n_neurons, n_inputs), np.int64)
-    for neuron in range(-skip, n_neurons):
-        orbit[max(neuron, 0)] = row
+    orbit = np.empty((n_filters, n_inputs), np.int64)
+    for index in range(-skip, n_filters):
+        orbit[max(index, 0)] = row
         row = ONE - (fixed_r * (row * row >> ORBIT_BITS) >> ORBIT_BITS)
     return orbit
 
 
-def uniform_weights(n_neurons: int, n_inputs: int, seed: int) -> np.ndarray:
+def uniform_weights(n_filters: int, n_inputs: int, seed: int) -> np.ndarray:
     """Uniform in [-1, 1], in the units of `logistic_orbit`."""
     # RandomState's stream is frozen across numpy versions; Generator's is not.
-    return np.random.RandomState(seed).randint(-ONE, ONE + 1, (n_neurons, n_inputs), np.int64)
+    return np.random.RandomState(seed).randint(-ONE, ONE + 1, (n_filters, n_inputs), np.int64)
 
 
 def centred(weights: np.ndarray) -> np.ndarray:

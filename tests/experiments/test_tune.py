@@ -68,11 +68,11 @@ def test_ignoring_a_rare_class_is_no_success(engine):
 
 def test_the_front_is_what_nothing_dominates(engine):
     found = tune(X, Y, engine=engine, **SMALL)
-    points = [(c.figures["synaptic_operations"], c.accuracy) for c in found.candidates]
+    points = [(c.figures["synaptic_operations"], c.accuracy) for c in found.contenders]
     undominated = [
         p for p in points if not any(q != p and q[0] <= p[0] and q[1] >= p[1] for q in points)
     ]
-    front = tuning.pareto_front(found.candidates, found.budget)
+    front = tuning.pareto_front(found.contenders, found.budget)
     assert [(c.figures["synaptic_operations"], c.accuracy) for c in front] == sorted(undominated)
 
 
@@ -84,7 +84,7 @@ def test_hardware_budgets_hold_for_the_saved_model(engine):
     on_board, on_chip = estimate(network, "icebreaker"), chip_fit(network)
     assert on_board.fits and on_board.latency_us <= 10
     assert on_chip.fits and on_chip.cores <= 2
-    misses = {(c.point["n_neurons"], c.point["n_steps"]): c.miss for c in found.candidates}
+    misses = {(c.point["n_neurons"], c.point["n_steps"]): c.miss for c in found.contenders}
     assert "power-of-two" in misses[4, 3]
     assert "latency" in misses[512, 2]
 
@@ -116,7 +116,7 @@ def test_large_images_are_screened_and_then_validated_in_full(monkeypatch, tmp_p
     assert found.classifier.model_.network.layer.geometry.kind == "convolutional"
     assert found.validation == "300 held-out samples"
     assert not found.choice.screened
-    on_sample = next(c for c in found.candidates if c.screened and c.point == found.choice.point)
+    on_sample = next(c for c in found.contenders if c.screened and c.point == found.choice.point)
     assert found.choice.accuracy > max(on_sample.accuracy, 0.9)
     write_tune_page(found, tmp_path / "tune.html")
     assert visit(tmp_path / "tune.html").problems == []

@@ -10,7 +10,7 @@ from photonic_sim.pscnn.contrast import ContrastTable
 from photonic_sim.pscnn.layout import count_lasers
 
 N_PIXELS = 144
-REPRODUCED, CALIBRATED, NOT_REPRODUCED = "reproduced", "calibrated", "not reproduced"
+REPRODUCED, ONCE_SUITED, NOT_REPRODUCED = "reproduced", "calibrated", "not reproduced"
 
 
 class Claim(NamedTuple):
@@ -43,7 +43,7 @@ def _contrast(network: Pscnn) -> Claim:
         "Contrast is coded as latency",
         f"Latency runs from {latency.min():.2f} ns at the highest contrast to {latency.max():.2f} "
         "ns at the lowest, once the ganglion laser's bias is gated in each slot",
-        CALIBRATED if ordered else NOT_REPRODUCED,
+        ONCE_SUITED if ordered else NOT_REPRODUCED,
     )
 
 
@@ -53,7 +53,7 @@ def _separation(found: Separation) -> Claim:
         "STDP separates four digits without labels",
         f"In {n_separated} of {n_seeds} seeds, with retimers and a classification layer added, and "
         "STDP's constants chosen on these digits",
-        CALIBRATED if n_separated >= 0.95 * n_seeds else NOT_REPRODUCED,
+        ONCE_SUITED if n_separated >= 0.95 * n_seeds else NOT_REPRODUCED,
     )
 
 
@@ -75,7 +75,7 @@ def _pixel_noise(network: Pscnn, found: Separation) -> Claim:
         f"No error up to pixel noise {PAPER_SIGMA}, and a knee after it",
         f"{error:.2%} error at {PAPER_SIGMA} and {found.error_by_sigma[last]:.0%} at {last}. The "
         f"pixel pulse's width, {network.settings.timing.pixel_ns:g} ns, places the knee",
-        CALIBRATED if error <= 0.01 and found.error_by_sigma[last] >= 0.1 else NOT_REPRODUCED,
+        ONCE_SUITED if error <= 0.01 and found.error_by_sigma[last] >= 0.1 else NOT_REPRODUCED,
     )
 
 

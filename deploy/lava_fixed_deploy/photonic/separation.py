@@ -90,8 +90,8 @@ def separate(networks: dict[str, list[Pscnn]], effort: Effort) -> Separation:
         return float(np.mean(errors))
 
     def sweep(name: str, values: dict[float, float]) -> dict[float, float]:
-        steps = progress(values.items(), f"Sweeping {name}", unit="level")
-        return {shown: _error(swept, **{name: value}) for shown, value in steps}
+        levels = progress(values.items(), f"Sweeping {name}", unit="level")
+        return {shown: _error(swept, **{name: value}) for shown, value in levels}
 
     bias_ma, slot_ns = settings.hardware.laser.bias_ma, settings.timing.slot_ns
     return Separation(

@@ -27,7 +27,7 @@ from lava.proc.dense.models import PyDenseModelBitAcc
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.loihi.runtime import graphs
-from lava_fixed.loihi.runtime.worker import Job, Steps, describe_exit
+from lava_fixed.loihi.runtime.worker import Job, Outputs, describe_exit
 
 _REPORT_EVERY_S = 0.2
 _CHANNEL_VALUES = 1 << 22
@@ -59,7 +59,7 @@ class Session:
         self._source.create_runtime(config, compile_config={"pypy_channel_size": depth})
         self._actors = self._source.runtime._messaging_infrastructure.actors
 
-    def run(self, frames: np.ndarray) -> Iterator[Steps]:
+    def run(self, frames: np.ndarray) -> Iterator[Outputs]:
         self._check_actors()
         self._steps_taken += len(frames)
         # A free-running model takes the step at which to stop, and not a number of steps.
@@ -141,7 +141,7 @@ class SinkModel(PyLoihiProcessModel):
             self.last_step += self.pipe.recv()
         self.rows.append((self.totals.recv(), np.packbits(self.spikes.recv())))
         if self.time_step == self.last_step or time.monotonic() > self.report_at_s:
-            self.pipe.send(Steps(*map(np.array, zip(*self.rows, strict=True))))
+            self.pipe.send(Outputs(*map(np.array, zip(*self.rows, strict=True))))
             self.rows.clear()
             self.report_at_s = time.monotonic() + _REPORT_EVERY_S
 

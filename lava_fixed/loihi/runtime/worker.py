@@ -37,7 +37,7 @@ class Job(NamedTuple):
     """Whether the layer's spikes come back, beside the totals."""
 
 
-class Steps(NamedTuple):
+class Outputs(NamedTuple):
     """What left the graph during some consecutive steps, one row for each."""
 
     totals: np.ndarray
@@ -78,7 +78,7 @@ class Worker:
         """False too in a fork of the caller, which must start a graph of its own."""
         return self._end.alive and os.getpid() == self._owner
 
-    def run(self, frames: np.ndarray, timeout_s: float) -> Generator[Steps, None, None]:
+    def run(self, frames: np.ndarray, timeout_s: float) -> Generator[Outputs, None, None]:
         """Take one step for each row of ``frames``, and yield the outputs as they come."""
         with self._guard(timeout_s):
             self._socket.sendall(pickle.dumps(frames))

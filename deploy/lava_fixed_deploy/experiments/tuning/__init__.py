@@ -30,11 +30,13 @@ CROSS_VALIDATED_SAMPLES = 3000
 _HOLDOUT_FOLDS = 6
 SCREENING_SAMPLES = 5000
 _SCREENING_MARGIN = 0.01
-"""How far behind on a sample a candidate may be, and still be tried on all the data."""
+"""How far behind on a sample a contender may be, and still be tried on all the data."""
 _BEST_SCREENED = 3
 
 
-class Candidate(NamedTuple):
+class Contender(NamedTuple):
+    """One point of the search, with its figures."""
+
     point: Parameters
     """The settings that were searched."""
     screened: bool
@@ -66,8 +68,8 @@ class Tuning:
     max_loss: float | None
     validation: str
     """How the accuracies were measured, in words."""
-    candidates: list[Candidate]
-    choice: Candidate
+    contenders: list[Contender]
+    choice: Contender
     """If nothing is within the budget, the nearest miss."""
     settings: Parameters
     """All the settings of ``choice``."""
@@ -76,17 +78,17 @@ class Tuning:
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each candidate, and another for each that went on from the screening."""
+        """A row for each contender, and another for each that went on from the screening."""
         return pd.DataFrame(
             {name: shown(value) for name, value in c.point.items()}
             | {"screened": c.screened}
             | c.figures
-            for c in self.candidates
+            for c in self.contenders
         )
 
     @property
     def measure(self) -> str:
-        """What the candidates were ranked by, in words."""
+        """What the contenders were ranked by, in words."""
         return self.choice.measure.replace("_", " ")
 
     @property
@@ -150,7 +152,7 @@ def tune(
     first = search.grow(grid_points(space, base))
     final = search.score(_finalists(first, budget, max_loss or 0)) if first[0].screened else []
 
-    def result(choice: Candidate, classifier: FixedWeightClassifier | None) -> Tuning:
+    def result(choice: Contender, classifier: FixedWeightClassifier | None) -> Tuning:
         chosen = base | choice.point
         return Tuning(
             budget, max_loss, search.validation, first + final, choice, chosen, classifier
@@ -159,32 +161,32 @@ def tune(
     tried = [c.point for c in final]
     rest = [c for c in first if c.point not in tried]
     misses = [c for c in final + rest if c.miss]
-    for candidate in _preferred(final, budget, max_loss) + _preferred(rest, budget, max_loss):
+    for contender in _preferred(final, budget, max_loss) + _preferred(rest, budget, max_loss):
         # More data moves the threshold and the readout, so the saved model is judged afresh.
-        classifier = FixedWeightClassifier(**base | candidate.point).fit(X, y)
+        classifier = FixedWeightClassifier(**base | contender.point).fit(X, y)
         network, inputs = classifier.model_.network, classifier.model_.inputs(search.data.X)
         costs = budget.judge(network, measure_activity(network, inputs))
-        refitted = candidate._replace(figures=candidate.figures | costs)
+        refitted = contender._replace(figures=contender.figures | costs)
         if not refitted.miss:
             return result(refitted, classifier)
         misses.append(refitted)
     return result(min(misses, key=lambda c: (c.figures["share"], -c.accuracy)), None)
 
 
-def pareto_front(candidates: Sequence[Candidate], budget: Budget) -> list[Candidate]:
+def pareto_front(contenders: Sequence[Contender], budget: Budget) -> list[Contender]:
     """From cheap to dear, each more accurate than anything cheaper."""
-    front: list[Candidate] = []
-    for candidate in sorted(candidates, key=lambda c: (c.figures[budget.cost], -c.accuracy)):
-        if not front or candidate.accuracy > front[-1].accuracy:
-            front.append(candidate)
+    front: list[Contender] = []
+    for contender in sorted(contenders, key=lambda c: (c.figures[budget.cost], -c.accuracy)):
+        if not front or contender.accuracy > front[-1].accuracy:
+            front.append(contender)
     return front
 
 
 def _preferred(
-    candidates: list[Candidate], budget: Budget, max_loss: float | None
-) -> list[Candidate]:
+    contenders: list[Contender], budget: Budget, max_loss: float | None
+) -> list[Contender]:
     """Those within the budget, best first. With no loss allowed, cost only breaks ties."""
-    within = [c for c in candidates if not c.miss]
+    within = [c for c in contenders if not c.miss]
     enough = max((c.accuracy for c in within), default=0) - (max_loss or 0) - 1e-9
     return sorted(
         within,
@@ -197,7 +199,7 @@ def _preferred(
     )
 
 
-def _finalists(screened: list[Candidate], budget: Budget, max_loss: float) -> list[Parameters]:
+def _finalists(screened: list[Contender], budget: Budget, max_loss: float) -> list[Parameters]:
     best = _preferred(screened, budget, None)
     front = pareto_front(best, budget)
     near = [c for c in front if c.accuracy >= best[0].accuracy - max_loss - _SCREENING_MARGIN]
@@ -218,10 +220,10 @@ class _Search:
         self._measure = "balanced_accuracy" if base.get("class_weight") else "accuracy"
         self._refusal = ""
 
-    def grow(self, points: list[Parameters]) -> list[Candidate]:
+    def grow(self, points: list[Parameters]) -> list[Contender]:
         """Score ever larger layers, and stop growing each kind once it is over the budget."""
         limit = SCREENING_SAMPLES if len(self.data.X) > 2 * SCREENING_SAMPLES else None
-        found: list[Candidate] = []
+        found: list[Contender] = []
         for size in sorted({point.get("n_neurons", 0) for point in points}):
             too_dear = [c.point | {"n_neurons": size} for c in found if c.miss]
             batch = [p for p in points if p.get("n_neurons", 0) == size and p not in too_dear]
@@ -232,7 +234,7 @@ class _Search:
 
     def score(
         self, points: list[Parameters], limit: int | None = None, title: str = "Validating"
-    ) -> list[Candidate]:
+    ) -> list[Contender]:
         """The points that can be fitted. Figures are means over the folds."""
         shared = {"folds": self._folds, "limit": limit, "budget": asdict(self._budget)}
         tasks = [
@@ -241,7 +243,7 @@ class _Search:
             for fold in range(self._used_folds)
         ]
         results = iter(self._engine.run(run_trial, self.data, tasks, title))
-        candidates = []
+        contenders = []
         for point in points:
             folds = [next(results) for _ in range(self._used_folds)]
             if refusal := max(fold.pop("refused") for fold in folds):
@@ -254,7 +256,7 @@ class _Search:
                 for name in folds[0]
                 if name != "miss"
             }
-            candidates.append(
-                Candidate(point, limit is not None, means | {"miss": miss}, self._measure)
+            contenders.append(
+                Contender(point, limit is not None, means | {"miss": miss}, self._measure)
             )
-        return candidates
+        return contenders

@@ -8,7 +8,7 @@ from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy import pages
 from lava_fixed_deploy.experiments.budget import COSTS
 from lava_fixed_deploy.experiments.grids import described
-from lava_fixed_deploy.experiments.tuning import SCREENING_SAMPLES, Candidate, Tuning, pareto_front
+from lava_fixed_deploy.experiments.tuning import SCREENING_SAMPLES, Contender, Tuning, pareto_front
 
 _CLOSE_UP = 0.05
 """The accuracy below the choice that the second chart shows."""
@@ -17,13 +17,13 @@ _CLOSE_UP = 0.05
 def write_tune_page(tuning: Tuning, path: PathLike, data_name: str = "") -> None:
     """Plot the result of `tune`, in one self-contained HTML file."""
     stages = {
-        screened: candidates
+        screened: contenders
         for screened in (False, True)
-        if (candidates := [c for c in tuning.candidates if c.screened == screened])
+        if (contenders := [c for c in tuning.contenders if c.screened == screened])
     }
     close = {
-        screened: [c for c in candidates if c.accuracy >= tuning.choice.accuracy - _CLOSE_UP]
-        for screened, candidates in stages.items()
+        screened: [c for c in contenders if c.accuracy >= tuning.choice.accuracy - _CLOSE_UP]
+        for screened, contenders in stages.items()
     }
     pages.write_page(
         path,
@@ -34,27 +34,27 @@ def write_tune_page(tuning: Tuning, path: PathLike, data_name: str = "") -> None
         costs={name: meaning for name, meaning in COSTS.items() if name in tuning.choice.figures},
         n_screened=SCREENING_SAMPLES,
         charts={
-            "Every candidate": _chart(tuning, stages),
+            "Every contender": _chart(tuning, stages),
             "Near the choice": _chart(tuning, close),
         },
-        fronts={screened: _front(tuning, candidates) for screened, candidates in stages.items()},
+        fronts={screened: _front(tuning, contenders) for screened, contenders in stages.items()},
     )
 
 
-def _front(tuning: Tuning, candidates: list[Candidate]) -> list[Candidate]:
-    return pareto_front([c for c in candidates if not c.miss] or candidates, tuning.budget)
+def _front(tuning: Tuning, contenders: list[Contender]) -> list[Contender]:
+    return pareto_front([c for c in contenders if not c.miss] or contenders, tuning.budget)
 
 
-def _chart(tuning: Tuning, stages: dict[bool, list[Candidate]]) -> Markup:
+def _chart(tuning: Tuning, stages: dict[bool, list[Contender]]) -> Markup:
     cost = tuning.budget.cost
     with pages.drawing(4.8, 3.6) as figure:
         axes = figure.subplots()
 
-        def draw(candidates: list[Candidate], shape: str, label: str, **style: Any) -> None:
-            if candidates:
-                costs = [c.figures[cost] for c in candidates]
+        def draw(contenders: list[Contender], shape: str, label: str, **style: Any) -> None:
+            if contenders:
+                costs = [c.figures[cost] for c in contenders]
                 axes.plot(
-                    costs, [c.accuracy * 100 for c in candidates], shape, label=label, **style
+                    costs, [c.accuracy * 100 for c in contenders], shape, label=label, **style
                 )
 
         draw(
@@ -63,9 +63,9 @@ def _chart(tuning: Tuning, stages: dict[bool, list[Candidate]]) -> Markup:
             "over budget",
             color=pages.RED,
         )
-        for screened, candidates in stages.items():
+        for screened, contenders in stages.items():
             colour = pages.GREY if screened else pages.BLUE
-            within = [c for c in candidates if not c.miss]
+            within = [c for c in contenders if not c.miss]
             draw(within, ".", "", color=colour, alpha=0.4)
             label = "front on a sample" if screened else "Pareto front"
             draw(
