@@ -3,13 +3,14 @@
 import json
 from functools import cache
 from itertools import pairwise
+from math import comb
+from statistics import NormalDist
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix
 from sklearn.utils.class_weight import compute_sample_weight
@@ -76,8 +77,9 @@ def case(request):
 
 
 def wilson(hits):
-    interval = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
-    return pytest.approx((hits.mean(), interval.low, interval.high), abs=1e-9)
+    """The shares p from which the one seen lies 1.96 of p's standard errors away."""
+    seen, k = hits.mean(), NormalDist().inv_cdf(0.975) ** 2 / len(hits)
+    return pytest.approx((seen, *sorted(np.roots([1 + k, -2 * seen - k, seen**2]))), abs=1e-9)
 
 
 def ends(share):
@@ -298,9 +300,9 @@ def test_refits_weigh_the_classes_as_training_did(class_weight, tmp_path):
 
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=60))
-def test_intervals_and_paired_tests_are_scipys(pairs):
+def test_intervals_and_paired_tests_follow_their_definitions(pairs):
     before, after = np.array(pairs).T
     assert ends(Share.of(before)) == wilson(before)
     won, differing = int(np.sum(after & ~before)), int(np.sum(after != before))
-    expected = binomtest(won, differing, alternative="greater").pvalue if differing else 1
+    expected = sum(comb(differing, n) for n in range(won, differing + 1)) / 2**differing
     assert Gain.between(before, after).p_value == pytest.approx(expected)

@@ -4,9 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtrc
-
-_Z_95 = 1.959963984540054
+from scipy.stats import binomtest
 
 
 @dataclass(frozen=True)
@@ -19,10 +17,8 @@ class Share:
 
     @classmethod
     def of(cls, hits: np.ndarray) -> "Share":
-        n, value = len(hits), float(hits.mean())
-        centre = (n * value + _Z_95**2 / 2) / (n + _Z_95**2)
-        half = _Z_95 * math.sqrt(n * value * (1 - value) + _Z_95**2 / 4) / (n + _Z_95**2)
-        return cls(value, min(max(centre - half, 0), value), max(min(centre + half, 1), value))
+        low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+        return cls(float(hits.mean()), float(low), float(high))
 
 
 @dataclass(frozen=True)
@@ -37,7 +33,7 @@ class Gain:
     @classmethod
     def between(cls, right_before: np.ndarray, right_after: np.ndarray) -> "Gain":
         won, lost = int((right_after > right_before).sum()), int((right_after < right_before).sum())
-        p_value = float(bdtrc(won - 1, won + lost, 0.5)) if won else 1.0
+        p_value = float(binomtest(won, won + lost, alternative="greater").pvalue) if won else 1.0
         return cls(float(right_before.mean()), float(right_after.mean()), p_value)
 
     @property
