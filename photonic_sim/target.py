@@ -61,7 +61,11 @@ def calibrate(model: Model, X: ArrayLike, y: ArrayLike, settings: Settings | Non
 
     settings, layer = settings or Settings(), model.network.layer
     SUPPORT.check(layer)
-    inputs, y_index = model.inputs(np.asarray(X)), _class_indices(model, np.asarray(y))
+    inputs, y_index = model.inputs(np.asarray(X)), model.class_indices(y)
+    if missing := np.delete(model.classes, y_index).tolist():
+        raise LavaFixedError(
+            f"Calibration needs samples of every class, and has none of {min(missing)!r}."
+        )
     check_shape("y", y_index, (len(inputs),))
     multiplexing = settings.multiplexing
     bias, spread = _survey(layer, inputs)
@@ -92,15 +96,3 @@ def _survey(layer: Layer, inputs: np.ndarray) -> tuple[np.ndarray, float]:
         # Adders have no threshold, so each laser is set to the middle of its drive.
         bias = -drive.mean(axis=0)
     return bias, float(np.sqrt(np.mean((drive + bias) ** 2))) or 1.0
-
-
-def _class_indices(model: Model, y: np.ndarray) -> np.ndarray:
-    index = {label: number for number, label in enumerate(model.classes.tolist())}
-    given = set(y.ravel().tolist())
-    if unknown := given - index.keys():
-        raise LavaFixedError(f"The model has no class {min(unknown, key=str)!r}.")
-    if missing := index.keys() - given:
-        raise LavaFixedError(
-            f"Calibration needs samples of every class, and has none of {min(missing)!r}."
-        )
-    return np.array([index[label] for label in y.ravel().tolist()]).reshape(y.shape)

@@ -81,6 +81,19 @@ class Model:
         """The class that each row of scores names."""
         return self.classes[scores.argmax(axis=1)]
 
+    def class_indices(self, y: Any) -> np.ndarray:
+        """Each label's place among the classes."""
+        places = {label: place for place, label in enumerate(self.classes.tolist())}
+        labels = np.asarray(y, object).ravel().tolist()
+        for sample, label in enumerate(labels):
+            if label not in places:
+                known = ", ".join(map(repr, list(places)[:5])) + ", ..." * (len(places) > 5)
+                raise LavaFixedError(
+                    f"Sample {sample} has the label {label!r}, which is none of the model's "
+                    f"classes ({known}). Correct it or remove the sample."
+                )
+        return np.array([places[label] for label in labels], int)
+
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.labels(self.scores(X))
 

@@ -86,7 +86,7 @@ def test_what_cannot_run_on_lasers_is_refused(model):
         PhotonicTarget(replace(model, photonic=Calibration(model.photonic.readout, {})))
     with pytest.raises(LavaFixedError, match="has none of 2"):
         calibrate(model, X[:100], Y[:100])
-    with pytest.raises(LavaFixedError, match="no class 3"):
+    with pytest.raises(LavaFixedError, match="has the label 3"):
         calibrate(model, X, Y + 1)
     with pytest.raises(LavaFixedError, match="every sample alike"):
         calibrate(model, X[::50], Y[::50], Settings().changed(swing_ma=0.001))

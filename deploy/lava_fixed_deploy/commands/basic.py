@@ -39,19 +39,15 @@ def demo(as_json: bool) -> None:
 @click.command(epilog=_DATA_HELP)
 @options.data_argument
 @options.output_option("The model file to write.", metavar="MODEL")
-@options.label_option
-@options.ignore_option
+@options.first_reading_options
 @click.option("--test", metavar="DATA", help="Measure the accuracy on these samples.")
-@options.limit_option()
 @options.json_option
 @options.settings_options
 def train(
     source: str,
     output: Path,
-    label: str | None,
-    ignore: tuple[str, ...],
+    reading: dict[str, Any],
     test: str | None,
-    limit: int | None,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -60,7 +56,7 @@ def train(
     settings = options.settings_from(**given)
     from lava_fixed_deploy import training
 
-    result = training.train(source, label=label, ignore=ignore, limit=limit, test=test, **settings)
+    result = training.train(source, test=test, **reading, **settings)
     result.model.save(output)
     options.print_figures({**result.figures(), "model": output}, as_json, str(result))
     options.note(f"Saved {output}.")
@@ -72,11 +68,17 @@ def train(
 @click.option("--target", type=_target_choice, default="sim", help="Where to run. [default: sim]")
 @click.option("--scores", is_flag=True, help="Add the integer score of each class.")
 @options.output_option("The CSV file to write, in place of standard output.", required=False)
-@options.label_option
-@options.limit_option()
+@options.reading_options
 @_port_option
 @options.board_option
-def predict(model_path: Path, source: str, scores: bool, output: Path | None, **how: Any) -> None:
+def predict(
+    model_path: Path,
+    source: str,
+    scores: bool,
+    output: Path | None,
+    reading: dict[str, Any],
+    **how: Any,
+) -> None:
     """Write the class of each sample in DATA, as CSV."""
     from lava_fixed.model import Model
     from lava_fixed.plumbing.files import atomic_path
@@ -88,7 +90,7 @@ def predict(model_path: Path, source: str, scores: bool, output: Path | None, **
             options.check_output(output, model_path, source)
             file = stack.enter_context(stack.enter_context(atomic_path(output)).open("wb"))
         model = Model.load(model_path)
-        batches = stack.enter_context(closing(stream_scores(model, source, **how)))
+        batches = stack.enter_context(closing(stream_scores(model, source, **reading, **how)))
         write_predictions(model, batches, file, scores=scores)
 
 
@@ -102,8 +104,7 @@ def predict(model_path: Path, source: str, scores: bool, output: Path | None, **
     multiple=True,
     help="Repeatable. [default: those of lava, netx and rtl that are installed]",
 )
-@options.label_option
-@options.limit_option()
+@options.reading_options
 @_port_option
 @options.board_option
 @options.json_option
@@ -111,8 +112,7 @@ def verify(
     model_path: Path,
     source: str,
     targets: tuple[str, ...],
-    label: str | None,
-    limit: int | None,
+    reading: dict[str, Any],
     port: str | None,
     board: str,
     as_json: bool,
@@ -126,7 +126,7 @@ def verify(
     from lava_fixed_deploy.data import load_data
 
     model = Model.load(model_path)
-    data = load_data(source, model, label=label, limit=limit, read_labels=False)
+    data = load_data(source, model, read_labels=False, **reading)
     names = list(dict.fromkeys(targets)) or installed_targets() or ["lava"]
     for name in names:
         check_target(name, port)

@@ -1,42 +1,39 @@
 """``lava-fixed sweep``, ``tune`` and ``reproduce``."""
 
 import json
-import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from lava_fixed.errors import LavaFixedError
+from lava_fixed.errors import LavaFixedError, check_choice
+from lava_fixed.settings import ClassifierSettings
 from lava_fixed_deploy.commands import options
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from lava_fixed_deploy.experiments import Engine
+
 _FILE = click.Path(path_type=Path, readable=False)
-_WORDS = {"none": None, "yes": True, "true": True, "no": False, "false": False}
-
-
-def _value(text: str) -> Any:
-    if re.fullmatch(r"\d+(x\d+)+", text):
-        return [int(size) for size in text.split("x")]
-    for number in (int, float):
-        with suppress(ValueError):
-            return number(text)
-    return _WORDS.get(text.lower(), text)
 
 
 def _grid(_: click.Context, __: click.Parameter, axes: Sequence[str]) -> dict[str, list[Any]]:
+    settings = {setting.name: setting for setting in ClassifierSettings.declared()}
     grid: dict[str, list[Any]] = {}
     for axis in axes:
         name, _equals, listed = axis.partition("=")
         values = [text.strip() for text in listed.split(",")]
         if not all(values):
             raise click.BadParameter(f"{axis!r} is not of the form n_neurons=16,64.")
-        grid.setdefault(name.strip().replace("-", "_"), []).extend(map(_value, values))
+        name = name.strip().replace("-", "_")
+        check_choice("A setting's name", name, settings)
+        grid.setdefault(name, []).extend(
+            None if text.lower() == "none" else options.parse_setting(settings[name], text)
+            for text in values
+        )
     return grid
 
 
@@ -52,23 +49,26 @@ def _grid_option(help: str, required: bool) -> options.Decorator:
     )
 
 
-def _engine_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (
-        click.option(
-            "--resume",
-            type=_FILE,
-            metavar="FILE",
-            help="Where finished runs are kept. By default, the output's name plus .resume.",
-        ),
-        click.option(
-            "--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."
-        ),
-        click.option(
-            "--jobs", type=int, metavar="N", help="Local processes. By default, one for each core."
-        ),
-    ):
-        command = option(command)
-    return command
+def _page_option(content: str) -> options.Decorator:
+    help = f"{content} By default, the output's name plus .html."
+    return click.option("--page", type=_FILE, metavar="FILE", help=help)
+
+
+_engine_options = options.grouped(
+    "running",
+    jobs=click.option(
+        "--jobs", type=int, metavar="N", help="Local processes. By default, one for each core."
+    ),
+    scheduler=click.option(
+        "--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."
+    ),
+    resume=click.option(
+        "--resume",
+        type=_FILE,
+        metavar="FILE",
+        help="Where finished runs are kept. By default, the output's name plus .resume.",
+    ),
+)
 
 
 def _beside(output: Path, ending: str) -> Path | None:
@@ -77,12 +77,17 @@ def _beside(output: Path, ending: str) -> Path | None:
     return None if special else output.parent / (output.name + ending)
 
 
-def _check_outputs(outputs: Sequence[Path | None], *sources: str) -> None:
-    paths = [path for path in outputs if path]
+def _engine(outputs: list[Any], *sources: str, resume: Path | None, **workers: Any) -> "Engine":
+    """Refuse bad outputs first. The resume file is one too, by default beside the first."""
+    resume = resume or _beside(outputs[0], ".resume")
+    paths = [path for path in (*outputs, resume) if path]
     for index, path in enumerate(paths):
         options.check_output(path, *sources)
         if path.resolve() in [other.resolve() for other in paths[:index]]:
             raise LavaFixedError(f"Two outputs are both {path}. Give each its own name.")
+    from lava_fixed_deploy.experiments import Engine
+
+    return Engine(resume=resume, **workers)
 
 
 def _write_table(table: "pd.DataFrame", path: Path) -> None:
@@ -98,9 +103,7 @@ def _say_written(*paths: Path | None) -> None:
 
 def _print_table(table: "pd.DataFrame", as_json: bool) -> None:
     rows = json.loads(table.to_json(orient="records", double_precision=15))
-    text = table.to_string(
-        index=False, na_rep="", float_format=lambda x: f"{x:.4g}" if x < 1000 else f"{x:,.0f}"
-    )
+    text = table.to_string(index=False, na_rep="", float_format=options.shown)
     options.print_figures({"rows": rows}, as_json, text)
 
 
@@ -118,16 +121,9 @@ def _print_table(table: "pd.DataFrame", as_json: bool) -> None:
     help="Cross-validation folds. 1 holds out a fifth.",
 )
 @options.output_option("The CSV table to write, with a row for each fit.")
-@click.option(
-    "--page",
-    type=_FILE,
-    metavar="FILE",
-    help="The plots. By default, the output's name plus .html.",
-)
+@_page_option("The plots.")
 @_engine_options
-@options.label_option
-@options.ignore_option
-@options.limit_option()
+@options.first_reading_options
 @options.json_option
 @options.settings_options
 def sweep(
@@ -137,12 +133,8 @@ def sweep(
     folds: int,
     output: Path,
     page: Path | None,
-    jobs: int | None,
-    scheduler: str | None,
-    resume: Path | None,
-    label: str | None,
-    ignore: Sequence[str],
-    limit: int | None,
+    running: dict[str, Any],
+    reading: dict[str, Any],
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -150,15 +142,14 @@ def sweep(
 
     Each point is cross-validated on DATA. If it is stopped, the same command goes on from there.
     """
-    page, resume = page or _beside(output, ".html"), resume or _beside(output, ".resume")
-    _check_outputs([output, page, resume], source)
+    page = page or _beside(output, ".html")
+    engine = _engine([output, page], source, **running)
     settings = options.settings_from(**given)
     from lava_fixed_deploy import experiments
     from lava_fixed_deploy.data import load_data
     from lava_fixed_deploy.experiments.sweep_page import write_sweep_page
 
-    engine = experiments.Engine(jobs, scheduler, resume)
-    data = load_data(source, label=label, ignore=ignore, limit=limit)
+    data = load_data(source, **reading)
     table = experiments.sweep(
         data.X, data.y, grid, settings=settings, seeds=seeds, folds=folds, engine=engine
     )
@@ -191,16 +182,9 @@ def sweep(
     help="Take the cheapest model within so many percentage points of the most accurate.",
 )
 @_grid_option("Search these values of a setting, such as n_steps=2,4.", required=False)
-@click.option(
-    "--page",
-    type=_FILE,
-    metavar="FILE",
-    help="The Pareto front. By default, the output's name plus .html.",
-)
+@_page_option("The Pareto front.")
 @_engine_options
-@options.label_option
-@options.ignore_option
-@options.limit_option()
+@options.first_reading_options
 @options.json_option
 @options.settings_options
 def tune(
@@ -213,12 +197,8 @@ def tune(
     max_loss: float | None,
     grid: dict[str, list[Any]],
     page: Path | None,
-    jobs: int | None,
-    scheduler: str | None,
-    resume: Path | None,
-    label: str | None,
-    ignore: Sequence[str],
-    limit: int | None,
+    running: dict[str, Any],
+    reading: dict[str, Any],
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -228,8 +208,8 @@ def tune(
     fixed, as do a preset's, apart from its size and steps. If nothing is within the budget, it
     prints the nearest miss, saves no model and exits 1.
     """
-    page, resume = page or _beside(output, ".html"), resume or _beside(output, ".resume")
-    _check_outputs([output, page, resume], source)
+    page = page or _beside(output, ".html")
+    engine = _engine([output, page], source, **running)
     settings = options.settings_from(**given)
     for name in ("n_neurons", "n_steps", "max_spikes"):
         if given[name] is None:
@@ -239,8 +219,7 @@ def tune(
     from lava_fixed_deploy.experiments.tuning.page import write_tune_page
 
     budget = experiments.Budget(board, loihi_cores, synaptic_operations, latency_us)
-    engine = experiments.Engine(jobs, scheduler, resume)
-    data = load_data(source, label=label, ignore=ignore, limit=limit)
+    data = load_data(source, **reading)
     loss = None if max_loss is None else max_loss / 100
     tuning = experiments.tune(
         data.X, data.y, budget, max_loss=loss, settings=settings, grid=grid, engine=engine
@@ -288,21 +267,17 @@ def reproduce(
     table: Path | None,
     quick: bool,
     mnist: tuple[str, str],
-    jobs: int | None,
-    scheduler: str | None,
-    resume: Path | None,
+    running: dict[str, Any],
     as_json: bool,
 ) -> None:
     """Run the fixed-weight paper's experiments, beside its own figures.
 
     By default on all three data sets. If it is stopped, the same command goes on from there.
     """
-    resume = resume or _beside(output, ".resume")
-    _check_outputs([output, table, resume], *mnist)
+    engine = _engine([output, table], *mnist, **running)
     from lava_fixed_deploy import experiments
     from lava_fixed_deploy.experiments.reproduction.page import write_reproduction_page
 
-    engine = experiments.Engine(jobs, scheduler, resume)
     attempts = experiments.reproduce(datasets, quick=quick, mnist=mnist, engine=engine)
     if table:
         _write_table(attempts, table)

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,21 @@ import click
 from lava_fixed.errors import LavaFixedError, check_choice
 from lava_fixed.presets import PRESETS
 from lava_fixed.settings import ClassifierSettings, Setting
+from lava_fixed.values import Choice, Flag, Sizes, Whole
 from lava_fixed_hdl.boards import BOARDS, DEFAULT_BOARD
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 model_argument = click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
 data_argument = click.argument("source", metavar="DATA", type=click.Path(allow_dash=True))
-label_option = click.option(
+_label = click.option(
     "--label", metavar="COLUMN", help="The table's label column, if it is not the usual one."
 )
-ignore_option = click.option(
+_ignore = click.option(
     "--ignore", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable."
+)
+_limit = click.option(
+    "--limit", metavar="N", type=click.IntRange(min=1), help="Use only the first N samples."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 preset_option = click.option(
@@ -58,15 +63,24 @@ parallelism_option = click.option(
 )
 
 
-def limit_option(default: int | None = None) -> Decorator:
-    return click.option(
-        "--limit",
-        metavar="N",
-        type=click.IntRange(min=1),
-        default=default,
-        show_default=default is not None,
-        help="Use only the first N samples.",
-    )
+def grouped(name: str, **members: Decorator) -> Decorator:
+    """Several options that reach the command as one argument: a dict, by their own names."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def gather(**given: Any) -> Any:
+            given[name] = {member: given.pop(member) for member in members}
+            return command(**given)
+
+        return reduce(lambda inner, option: option(inner), reversed(members.values()), gather)
+
+    return decorate
+
+
+reading_options = grouped("reading", label=_label, limit=_limit)
+"""Keywords for `load_data`, where a model names the columns."""
+first_reading_options = grouped("reading", label=_label, ignore=_ignore, limit=_limit)
+"""The same where there is no model yet, so that columns can be left out."""
 
 
 def output_option(help: str, *, required: bool = True, metavar: str = "FILE") -> Decorator:
@@ -96,21 +110,29 @@ def check_output(output: Path, *inputs: str | Path, folder: bool = False) -> Non
         raise LavaFixedError(f"Cannot write {output}: permission denied.")
 
 
-def _setting_option(setting: Setting) -> Decorator:
-    def parse(text: str) -> Any:
-        # The estimator checks the range, so that Python and the command line refuse alike.
-        try:
-            return setting.values.parse(text)
-        except ValueError:
-            raise ValueError(f"it takes {setting.values}, not {text!r}.") from None
+def parse_setting(setting: Setting, text: str) -> Any:
+    """Only its form. The estimator checks the range, so Python and commands refuse alike."""
+    try:
+        return setting.values.parse(text)
+    except ValueError:
+        raise click.BadParameter(f"{setting.name} takes {setting.values}, not {text!r}.") from None
 
-    usual = "" if setting.default is None else f"; default: {setting.default}"
+
+def _setting_option(setting: Setting) -> Decorator:
+    values, default = setting.values, setting.default
+    if isinstance(values, Choice | Flag):
+        metavar, notes = str(values).replace(", ", "|"), []
+    else:
+        metavar = "SIZE" if isinstance(values, Sizes) else "N" if isinstance(values, Whole) else "X"
+        notes = [str(values)]
+    if default is not None:
+        notes.append(f"default: {shown(default) if isinstance(default, bool) else default}")
     return click.option(
         "--" + setting.name.replace("_", "-"),
         setting.name,  # Click would lower the case of C.
-        type=parse,
-        metavar="VALUE",
-        help=f"{setting.meaning.replace('`', '')} [{setting.values}{usual}]",
+        type=lambda text: parse_setting(setting, text),
+        metavar=metavar,
+        help=setting.meaning + (f"  [{'; '.join(notes)}]" if notes else ""),
     )
 
 
@@ -126,7 +148,7 @@ def settings_from(preset: str | None, **given: Any) -> dict[str, Any]:
     if preset is not None:
         check_choice("--preset", preset, PRESETS)
     chosen = {name: value for name, value in given.items() if value is not None}
-    return {"random_state": 0, **(PRESETS[preset] if preset else {}), **chosen}
+    return {**(PRESETS[preset] if preset else {}), **chosen}
 
 
 def note(message: str) -> None:
@@ -140,7 +162,7 @@ def print_figures(figures: Mapping[str, Any], as_json: bool, text: str | None = 
         text = json.dumps(figures, indent=2, default=_plain)
     elif text is None:
         width = max(map(len, figures))
-        text = "\n".join(f"{name:<{width}}  {_shown(value)}" for name, value in figures.items())
+        text = "\n".join(f"{name:<{width}}  {shown(value)}" for name, value in figures.items())
     click.echo(text)
 
 
@@ -148,7 +170,7 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _shown(value: Any) -> str:
+def shown(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

@@ -1,7 +1,6 @@
 """``lava-fixed photonic``."""
 
 import json
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,37 +19,35 @@ mode_option = click.option(
     "to 200 images.",
 )
 
-
-def bench_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """``--settings`` and ``--set``. Pass them to `changed`."""
-    command = click.option(
-        "--set",
-        "pairs",
-        metavar="NAME=VALUE",
-        multiple=True,
-        help="Change one parameter; `photonic settings` lists them. Repeatable.",
-    )(command)
-    return click.option(
+bench_options = options.grouped(
+    "bench",
+    files=click.option(
         "--settings",
         "files",
         metavar="FILE",
         multiple=True,
         type=click.Path(path_type=Path),
         help="A JSON file of parameters.",
-    )(command)
+    ),
+    pairs=click.option(
+        "--set",
+        "pairs",
+        metavar="NAME=VALUE",
+        multiple=True,
+        help="Change one parameter; `photonic settings` lists them. Repeatable.",
+    ),
+)
 
 
-def changed(
-    files: tuple[Path, ...], pairs: tuple[str, ...], *unused: str, start: Any = None
-) -> Any:
+def changed(bench: dict[str, Any], *unused: str, start: Any = None) -> Any:
     """``start``, or the default settings, with the changes from ``--settings`` and ``--set``.
 
     A file may serve every command, but ``--set`` must not name what is in an ``unused`` group.
     """
     from photonic_sim.settings import Settings, read_changes
 
-    changes = [read_changes(path) for path in files]
-    for pair in pairs:
+    changes = [read_changes(path) for path in bench["files"]]
+    for pair in bench["pairs"]:
         name, equals, text = pair.partition("=")
         if not equals:
             raise click.BadParameter(f"{pair!r} is not NAME=VALUE.", param_hint="--set")
@@ -76,22 +73,22 @@ def photonic() -> None:
 
 @photonic.command()
 @bench_options
-def settings(files: tuple[Path, ...], pairs: tuple[str, ...]) -> None:
+def settings(bench: dict[str, Any]) -> None:
     """Print every parameter, as a file for --settings."""
-    options.print_figures(asdict(changed(files, pairs)), as_json=True)
+    options.print_figures(asdict(changed(bench)), as_json=True)
 
 
 @photonic.command()
 @bench_options
 @options.json_option
-def characterise(files: tuple[Path, ...], pairs: tuple[str, ...], as_json: bool) -> None:
+def characterise(bench: dict[str, Any], as_json: bool) -> None:
     """Measure one laser.
 
     Gives its thresholds, latency, refractory period and summation, for pulses of 100 ps.
     """
     import photonic_sim
 
-    chosen = changed(files, pairs, *PSCNN_GROUPS, "multiplexing")
+    chosen = changed(bench, *PSCNN_GROUPS, "multiplexing")
     figures = {
         "mode": "equations",
         **asdict(photonic_sim.characterise(chosen.hardware)),
@@ -113,20 +110,15 @@ def characterise(files: tuple[Path, ...], pairs: tuple[str, ...], as_json: bool)
 )
 @mode_option
 @bench_options
-@options.label_option
-@options.ignore_option
-@options.limit_option()
+@options.first_reading_options
 @options.json_option
 def train(
     source: str,
     output: Path,
     preset: str,
     mode: str,
-    files: tuple[Path, ...],
-    pairs: tuple[str, ...],
-    label: str | None,
-    ignore: tuple[str, ...],
-    limit: int | None,
+    bench: dict[str, Any],
+    reading: dict[str, Any],
     as_json: bool,
 ) -> None:
     """Train a photonic convolutional network by STDP.
@@ -136,9 +128,9 @@ def train(
     from lava_fixed_deploy.photonic import networks
     from photonic_sim import PRESETS, Settings
 
-    options.check_output(output, source, *files)
-    chosen = changed(files, pairs, "multiplexing", start=Settings().changed(PRESETS[preset]))
-    network = networks.train(networks.load_images(source, label, ignore, limit), chosen, mode)
+    options.check_output(output, source, *bench["files"])
+    chosen = changed(bench, "multiplexing", start=Settings().changed(PRESETS[preset]))
+    network = networks.train(networks.load_images(source, **reading), chosen, mode)
     network.save(output)
     options.note(f"Wrote {output}.")
     figures = networks.describe(network)
@@ -160,9 +152,7 @@ def train(
     help="Show each image N times, with fresh noise.",
 )
 @bench_options
-@options.label_option
-@options.ignore_option
-@options.limit_option()
+@options.first_reading_options
 @options.json_option
 def evaluate(
     network_path: Path,
@@ -170,11 +160,8 @@ def evaluate(
     mode: str,
     pixel_noise: float,
     copies: int,
-    files: tuple[Path, ...],
-    pairs: tuple[str, ...],
-    label: str | None,
-    ignore: tuple[str, ...],
-    limit: int | None,
+    bench: dict[str, Any],
+    reading: dict[str, Any],
     as_json: bool,
 ) -> None:
     """Measure a trained photonic network's accuracy.
@@ -186,8 +173,8 @@ def evaluate(
     from photonic_sim import Pscnn
 
     network = Pscnn.load(network_path)
-    network = network.changed(**vars(changed(files, pairs, "multiplexing", start=network.settings)))
-    data = networks.load_images("mnist-test" if source == "mnist" else source, label, ignore, limit)
+    network = network.changed(**vars(changed(bench, "multiplexing", start=network.settings)))
+    data = networks.load_images("mnist-test" if source == "mnist" else source, **reading)
     options.print_figures(networks.evaluate(network, data, mode, pixel_noise, copies), as_json)
 
 
@@ -202,18 +189,15 @@ def evaluate(
     help="Physical lasers that the neurons share. The default is 32.",
 )
 @bench_options
-@options.label_option
-@options.limit_option()
+@options.reading_options
 @options.json_option
 def calibrate(
     model_path: Path,
     source: str,
     output: Path,
     lasers: int | None,
-    files: tuple[Path, ...],
-    pairs: tuple[str, ...],
-    label: str | None,
-    limit: int | None,
+    bench: dict[str, Any],
+    reading: dict[str, Any],
     as_json: bool,
 ) -> None:
     """Make a dense model ready for --target photonic.
@@ -225,11 +209,11 @@ def calibrate(
     from lava_fixed.model import Model
     from lava_fixed_deploy.data import load_data
 
-    options.check_output(output, model_path, source, *files)
-    pairs += () if lasers is None else (f"n_physical_lasers={lasers}",)
-    chosen = changed(files, pairs, *PSCNN_GROUPS)
+    options.check_output(output, model_path, source, *bench["files"])
+    bench["pairs"] += () if lasers is None else (f"n_physical_lasers={lasers}",)
+    chosen = changed(bench, *PSCNN_GROUPS)
     model = Model.load(model_path)
-    data = load_data(source, model, label=label, limit=limit, need_labels=True, fitting=True)
+    data = load_data(source, model, need_labels=True, fitting=True, **reading)
     assert data.y is not None
     model = photonic_sim.calibrate(model, data.X, data.y, chosen)
     model.save(output)
@@ -255,16 +239,10 @@ def calibrate(
     show_default=True,
     help="Try each flaw on at most N samples.",
 )
-@options.label_option
-@options.limit_option()
+@options.reading_options
 @options.json_option
 def tolerance(
-    model_path: Path,
-    source: str,
-    flawed_samples: int,
-    label: str | None,
-    limit: int | None,
-    as_json: bool,
+    model_path: Path, source: str, flawed_samples: int, reading: dict[str, Any], as_json: bool
 ) -> None:
     """Find the flaws that a calibrated model bears.
 
@@ -275,7 +253,7 @@ def tolerance(
     from lava_fixed_deploy.photonic.survival import Case, survive
 
     model = Model.load(model_path)
-    data = load_data(source, model, label=label, limit=limit, need_labels=True)
+    data = load_data(source, model, need_labels=True, **reading)
     assert data.y is not None
     found = survive([Case(model, data.X, data.y)], flawed_samples)
     options.print_figures(asdict(found), as_json, str(found))
@@ -297,20 +275,15 @@ def tolerance(
 @bench_options
 @options.json_option
 def reproduce(
-    output: Path | None,
-    parts: tuple[str, ...],
-    full: bool,
-    files: tuple[Path, ...],
-    pairs: tuple[str, ...],
-    as_json: bool,
+    output: Path | None, parts: tuple[str, ...], full: bool, bench: dict[str, Any], as_json: bool
 ) -> None:
     """Test the photonic paper's claims, and write a report."""
     from lava_fixed_deploy.photonic import reproduction
 
     if output:
-        options.check_output(output, *files)
+        options.check_output(output, *bench["files"])
     scope = reproduction.FULL if full else reproduction.QUICK
-    made = reproduction.reproduce(changed(files, pairs), parts, scope)
+    made = reproduction.reproduce(changed(bench), parts, scope)
     if output:
         from lava_fixed_deploy.photonic.page import write_photonic_page
 

@@ -1,6 +1,7 @@
 """``lava-fixed report``."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,8 +12,7 @@ from lava_fixed_deploy.commands import options
 @options.model_argument
 @options.data_argument
 @options.output_option("The HTML page to write.", required=False)
-@options.label_option
-@options.limit_option()
+@options.reading_options
 @click.option(
     "--refit-samples",
     metavar="N",
@@ -26,8 +26,7 @@ def report(
     model_path: Path,
     source: str,
     output: Path | None,
-    label: str | None,
-    limit: int | None,
+    reading: dict[str, Any],
     refit_samples: int,
     as_json: bool,
 ) -> None:
@@ -43,7 +42,7 @@ def report(
     if output:
         options.check_output(output, model_path, source)
     model = Model.load(model_path)
-    data = load_data(source, model, label=label, limit=limit, need_labels=True)
+    data = load_data(source, model, need_labels=True, **reading)
     made = make_report(model, data.X, data.y, refit_samples=refit_samples)
     if output:
         made.save(output, f"{model_path.name} on {Path(source).name}")

@@ -130,23 +130,15 @@ def _model_and_origin(given: Any) -> tuple[Model, Origin]:
 
 def _checked_data(model: Model, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     """Flat samples, and each label's place among the model's classes."""
-    samples, labels = model.rows(X), np.asarray(y, object).ravel().tolist()
+    samples = model.rows(X)
     if samples.dtype.kind not in "fiu":
         try:
             samples = samples.astype(float)
         except (TypeError, ValueError) as error:
             raise LavaFixedError(f"X must hold numbers only: {error}.") from error
-    if not 0 < len(samples) == len(labels) or y is None:
+    if not 0 < len(samples) == np.asarray(y, object).size or y is None:
         raise LavaFixedError("A report needs one or more samples, and a label for each.")
-    places = {label: place for place, label in enumerate(model.classes.tolist())}
-    y_index = np.array([places.get(label, -1) for label in labels])
-    if y_index[first := int(y_index.argmin())] < 0:
-        known = ", ".join(map(repr, list(places)[:5])) + ", ..." * (len(places) > 5)
-        raise LavaFixedError(
-            f"Sample {first} has the label {labels[first]!r}, which is none of the model's classes "
-            f"({known}). Correct it or remove the sample."
-        )
-    return samples, y_index
+    return samples, model.class_indices(y)
 
 
 def _describe(model: Model) -> dict[str, Any]:
