@@ -5,20 +5,21 @@ from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
-from lava_fixed.errors import LavaFixedError, check_choice, check_integer, check_number
+from lava_fixed.errors import LavaFixedError
+from lava_fixed.values import Choice, Number, Whole
 
 Self = TypeVar("Self", bound="Parameters")
-_CHECKS: dict[type, Any] = {int: check_integer, float: check_number, str: check_choice}
 
 
 def parameter(default: Any, low: float, high: float) -> Any:
     """A field from ``low`` to ``high``: a float, an int or a tuple of ints, as its default is."""
-    return field(default=default, metadata={"range": (low, high)})
+    values: Any = Number if isinstance(default, float) else Whole
+    return field(default=default, metadata={"values": values(low, high)})
 
 
 def choice(*choices: str) -> Any:
     """A field that is one of ``choices``, by default the first."""
-    return field(default=choices[0], metadata={"range": (choices,)})
+    return field(default=choices[0], metadata={"values": Choice(choices)})
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,14 @@ class Parameters:
                 raise LavaFixedError(
                     f"{name} must be a number without quotes or a unit, not {value!r}."
                 )
-            limits = spec.metadata["range"]
+            values = spec.metadata["values"]
             if kind is tuple:
                 if not isinstance(value, list | tuple):
                     raise LavaFixedError(f"{name} must be a list of whole numbers, not {value!r}.")
                 for item in value:
-                    check_integer(f"Each of {name}", item, *limits)
+                    values.check(f"Each of {name}", item)
             else:
-                _CHECKS[kind](name, value, *limits)
+                values.check(name, value)
             object.__setattr__(self, name, kind(value))
 
     def changed(self: Self, *changes: Mapping[str, Any], **more: Any) -> Self:

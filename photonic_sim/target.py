@@ -77,8 +77,7 @@ def calibrate(model: Model, X: ArrayLike, y: ArrayLike, settings: Settings | Non
             "the laser with `lava-fixed photonic characterise`."
         )
     fit = model.origin.settings if model.origin else {}
-    each_once = np.ones(len(y_index))
-    weight = class_weights(fit.get("class_weight"), model.classes, y_index, each_once)[y_index]
+    weight = class_weights(fit.get("class_weight"), model.classes, y_index)[y_index]
     exact = fit_logistic(counts, y_index, len(model.classes), weight, fit.get("C", 1.0))
     bench = {"hardware": asdict(settings.hardware), "multiplexing": asdict(multiplexing)}
     stored = {"bench": bench, "pc_per_weight": pc_per_weight, "bias": bias.tolist()}

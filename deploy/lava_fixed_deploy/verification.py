@@ -86,12 +86,10 @@ def verify(
     started = time.perf_counter()
     layer, exact = model.network.layer, target not in ANALOGUE_TARGETS
     # The simulator keeps each voltage in 32 bits, and the specification several signals in 64.
-    step_bytes = (
-        8 * (layer.geometry.windows.size + 9 * layer.n_neurons)
-        if target == "sim"
-        else 8 * layer.n_neurons
-    )
-    batch_size = _BATCH_BYTES // (layer.n_steps * step_bytes) + 1
+    step_values = layer.n_neurons
+    if target == "sim":
+        step_values = layer.geometry.windows.size + 9 * layer.n_neurons
+    batch_size = _BATCH_BYTES // (8 * layer.n_steps * step_values) + 1
     n_agreed, n_mismatches, spike_counts, first = 0, 0, [], None
     with (
         open_target(target, model, port, board) as runner,
@@ -126,11 +124,9 @@ def verify(
 
 def specified_run(network: Network, inputs: np.ndarray) -> Run:
     """What the plain statement of the arithmetic gives."""
-    scores = network.readout.scores(arithmetic.counts(network.layer, inputs))
-    return Run(
-        scores,
-        arithmetic.trace(network.layer, inputs).spikes if network.layer.element.spiking else None,
-    )
+    layer = network.layer
+    spikes = arithmetic.trace(layer, inputs).spikes if layer.element.spiking else None
+    return Run(network.readout.scores(arithmetic.counts(layer, inputs)), spikes)
 
 
 def _locate(model: Model, expected: Run, found: Run, sample: int, start: int) -> Mismatch:

@@ -61,7 +61,7 @@ def prepare(
 
 
 def class_weights(
-    setting: Any, classes: np.ndarray, y_index: np.ndarray, weight: np.ndarray
+    setting: Any, classes: np.ndarray, y_index: np.ndarray, weight: np.ndarray | None = None
 ) -> np.ndarray:
     """Each class's weight under the setting ``class_weight``."""
     # scikit-learn's own helper would take the label "01" for the number 1.

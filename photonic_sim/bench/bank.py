@@ -103,11 +103,8 @@ class Bank:
         """A key for each group."""
         if not self.hardware.flaws.noise_ma:
             return [0] * len(self.rest)
-        return (
-            self.hardware.flaws.rng(self.part, 1, trial)
-            .integers(2**63, size=len(self.rest))
-            .tolist()
-        )
+        rng = self.hardware.flaws.rng(self.part, 1, trial)
+        return rng.integers(2**63, size=len(self.rest)).tolist()
 
     def advance(
         self,

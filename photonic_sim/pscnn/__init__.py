@@ -115,10 +115,8 @@ class Pscnn:
     def changed(self, **changes: Any) -> "Pscnn":
         """The same trained network on a bench with other hardware or timing."""
         other = Pscnn(self.settings, **changes)
-        if (other.settings.architecture, other.settings.learning) != (
-            self.settings.architecture,
-            self.settings.learning,
-        ):
+        old, new = self.settings, other.settings
+        if (new.architecture, new.learning) != (old.architecture, old.learning):
             raise LavaFixedError("A trained network's sizes and learning are fixed. Train another.")
         vars(other).update({**vars(self), "settings": other.settings, "_circuits": {}})
         return other

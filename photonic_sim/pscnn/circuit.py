@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lava_fixed.errors import LavaFixedError, check_choice
+from lava_fixed.errors import LavaFixedError
 from lava_fixed.plumbing.progress import progress
 from photonic_sim.bench.bank import Bank
 from photonic_sim.bench.characterisation import firing_charge_pc
@@ -41,7 +41,6 @@ class Circuit:
     """The modes share every link and delay line, and differ in their lasers alone."""
 
     def __init__(self, settings: Settings, plans: list[LayerPlan], mode: str) -> None:
-        check_choice("mode", mode, MODES)
         self.settings, hardware, timing = settings, settings.hardware, settings.timing
         self.pc_per_pj = firing_charge_pc(hardware.flawless) / CLOCKED_PJ
         """The link gain at which a weight of 1 fires a laser."""
@@ -120,10 +119,8 @@ class Circuit:
         volleys, chain = self.volleys(depth, spikes, trial), self.stages[depth].new_chain(trial)
         wiring = self.wiring(depth, weights)
         for window in range(len(volleys.slots)):
-            arrivals, fired = (
-                volleys.arrivals(window),
-                chain.respond(volleys.window(window), wiring),
-            )
+            arrivals = volleys.arrivals(window)
+            fired = chain.respond(volleys.window(window), wiring)
             if len(arrivals.time_ns) and len(fired.time_ns):
                 first = fired.channel.argmin()
                 laser, spike_ns = fired.channel[first], fired.time_ns[first]

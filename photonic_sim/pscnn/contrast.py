@@ -129,8 +129,6 @@ def _pixels(timing: Timing, ink: np.ndarray) -> Drive:
 
 
 def _gates(timing: Timing, n_slots: int) -> Drive:
-    starts_ns, rise_ma = (
-        np.arange(n_slots) * timing.slot_ns,
-        timing.gate_ma - timing.ganglion_bias_ma,
-    )
+    starts_ns = np.arange(n_slots) * timing.slot_ns
+    rise_ma = timing.gate_ma - timing.ganglion_bias_ma
     return Drive.current(starts_ns, timing.within_slot(timing.gate_ns), rise_ma)

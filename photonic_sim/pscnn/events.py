@@ -46,10 +46,8 @@ class Response(NamedTuple):
         laser, rng = hardware.laser, np.random.default_rng(0)
         lifetime_ns = laser.gain_lifetime_ns
         gap_pc = (laser.threshold_ma - laser.bias_ma) * lifetime_ns
-        bank, timing = (
-            Bank(hardware.flawless, N_PROBES),
-            Timing(slot_ns=4 * lifetime_ns, cancel_ma=0),
-        )
+        bank = Bank(hardware.flawless, N_PROBES)
+        timing = Timing(slot_ns=4 * lifetime_ns, cancel_ma=0)
         probes = [_probe(hardware, spread * lifetime_ns, rng) for spread in (0.2, 0.4, 0.7, 1.0)]
         true_ns, true_pc, energies_pj = [], [], []
         for pulses, weights in probes:
@@ -113,9 +111,8 @@ def _probe(
     weights[0] = 1
     leak = np.tril(np.exp((time_ns - time_ns[:, None]) / hardware.laser.gain_lifetime_ns))
     peak_pc = firing_charge_pc(hardware.flawless) * rng.uniform(0.8, 1.3, N_PROBES)
-    return Pulses(time_ns, np.arange(9), np.ones(9)), weights * peak_pc / (leak @ weights).max(
-        axis=0
-    )
+    weights = weights * peak_pc / (leak @ weights).max(axis=0)
+    return Pulses(time_ns, np.arange(9), np.ones(9)), weights
 
 
 class EventChain:

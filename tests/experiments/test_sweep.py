@@ -11,6 +11,7 @@ from sklearn.metrics import accuracy_score, f1_score, recall_score
 from lava_fixed import FixedWeightClassifier
 from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy.cli import run
+from lava_fixed_deploy.commands import experiments as commands
 from lava_fixed_deploy.experiments import Engine, summarise, sweep
 from lava_fixed_deploy.experiments.scoring import metrics
 from lava_fixed_deploy.folds import splits
@@ -119,6 +120,8 @@ def test_the_command_writes_a_table_and_a_page_and_resumes(tmp_path, capsys):
     ("arguments", "message"),
     [
         (["-g", "n_steps", "-o", "out.csv"], "not of the form"),
+        (["-g", "n_steps=4,many", "-o", "out.csv"], "n_steps takes 1 to 4,096, not 'many'"),
+        (["-g", "steps=4", "-o", "out.csv"], "must be one of n_neurons, n_steps"),
         (["-g", "n_steps=1", "-o", "data.csv"], "also an input"),
         (["-g", "n_steps=1", "-o", "out.csv", "--resume", "data.csv"], "also an input"),
         (["-g", "n_steps=1", "-o", "out.csv", "--page", "out.csv"], "Two outputs"),
@@ -132,3 +135,14 @@ def test_the_command_refuses_before_it_works(tmp_path, monkeypatch, capsys, argu
     assert run(["sweep", "data.csv", *arguments]) == 2
     assert message in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
+
+
+def test_a_grid_is_spelt_as_the_options_are():
+    axes = ["kernel-size=3,9x1,auto,None", "centred=yes,false", "C=1,1e-2", "element=adder"]
+    line = ["iris", "-o", "out.csv", *(f"--grid={axis}" for axis in axes)]
+    assert commands.sweep.make_context("sweep", line).params["grid"] == {
+        "kernel_size": [3, (9, 1), "auto", None],
+        "centred": [True, False],
+        "C": [1, 0.01],
+        "element": ["adder"],
+    }

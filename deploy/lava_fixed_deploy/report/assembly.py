@@ -46,16 +46,9 @@ def make_report(model: Any, X: Any, y: Any, *, refit_samples: int = 2000) -> Rep
             refitted = {stage: Share.of(refits.with_counts(each)) for stage, each in counts.items()}
             refitted["readout"] = Share.of(refits.with_readout_bits(network.readout.bits))
             curves = refits.curves()
+        deployed = right["readout"][kept]
         findings = diagnose(
-            Evidence(
-                network,
-                clipping,
-                observed.neurons,
-                errors,
-                readout_gain,
-                refits,
-                right["readout"][kept],
-            )
+            Evidence(network, clipping, observed.neurons, errors, readout_gain, refits, deployed)
         )
 
     ladder = np.array(list(predictions.values()))

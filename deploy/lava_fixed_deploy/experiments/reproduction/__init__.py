@@ -9,15 +9,9 @@ import pandas as pd
 from lava_fixed.errors import LavaFixedError, check_choice
 from lava_fixed_deploy.data import load_data
 from lava_fixed_deploy.experiments.engine import Engine, Task
+from lava_fixed_deploy.experiments.reproduction import paper
 from lava_fixed_deploy.experiments.reproduction.attempts import Benchmark, run_attempt
-from lava_fixed_deploy.experiments.reproduction.paper import (
-    ADDER_MV,
-    CAP_HZ,
-    MINIMUM_F1,
-    PLAIN,
-    STUDIES,
-    Study,
-)
+from lava_fixed_deploy.experiments.reproduction.paper import PLAIN, STUDIES, Study
 
 MNIST = ("mnist-train", "mnist-test")
 QUICK_ATTEMPTS = 2
@@ -76,7 +70,7 @@ def table_1(attempts: pd.DataFrame) -> pd.DataFrame:
             enough = [
                 n
                 for n, ours in spikes.items()
-                if ours is not None and ours.mean() >= MINIMUM_F1 - 0.005
+                if ours is not None and ours.mean() >= paper.MINIMUM_F1 - 0.005
             ]
             regular = f1["encoder", weights, "regular"]
             rows.append(
@@ -93,16 +87,16 @@ def table_1(attempts: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _compared(ours: pd.Series, paper: tuple[float, float]) -> dict[str, Any]:
+def _compared(ours: pd.Series, theirs: tuple[float, float]) -> dict[str, Any]:
     """A row reproduces if our mean, to the paper's two decimals, lies within its range."""
     mean = round(ours.mean(), 2)
     return {
-        "paper_lowest": paper[0],
-        "paper_highest": paper[1],
+        "paper_lowest": theirs[0],
+        "paper_highest": theirs[1],
         "lowest": ours.min(),
         "mean": ours.mean(),
         "highest": ours.max(),
-        "verdict": "lower" if mean < paper[0] else "higher" if mean > paper[1] else "reproduced",
+        "verdict": "lower" if mean < theirs[0] else "higher" if mean > theirs[1] else "reproduced",
     }
 
 
@@ -119,7 +113,9 @@ def _shortened(study: Study) -> Study:
     def ends(experiment: str, values: tuple) -> tuple:
         chosen = {study.choice(experiment, weights) for weights in study.rows}
         return tuple(
-            value for value in values if value in chosen or value == values[1] or value == ADDER_MV
+            value
+            for value in values
+            if value in chosen or value == values[1] or value == paper.ADDER_MV
         )
 
     axes = {experiment: ends(experiment, values) for experiment, values in study.axes.items()}
@@ -157,7 +153,7 @@ def _runs(study: Study, attempt: int) -> Iterator[_Run]:
         yield _Run("n_neurons", weights, sizes, task | {"sizes": sizes})
         for max_spikes in axes["max_spikes"]:
             yield _Run("max_spikes", weights, [max_spikes], changed(max_spikes=max_spikes))
-        yield _Run("threshold_mv", weights, [ADDER_MV], changed())
+        yield _Run("threshold_mv", weights, [paper.ADDER_MV], changed())
         thresholds_mv = axes["threshold_mv"][1:]
         task = changed(element="lif", window_ms=study.window_ms)
         yield _Run("threshold_mv", weights, thresholds_mv, task | {"thresholds_mv": thresholds_mv})
@@ -168,4 +164,4 @@ def _runs(study: Study, attempt: int) -> Iterator[_Run]:
 
 
 def _capped(window_ms: int) -> int:
-    return window_ms * CAP_HZ // 1000
+    return window_ms * paper.CAP_HZ // 1000

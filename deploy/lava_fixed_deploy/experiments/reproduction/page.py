@@ -6,15 +6,8 @@ from markupsafe import Markup
 
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy import pages
-from lava_fixed_deploy.experiments.reproduction import table_1
-from lava_fixed_deploy.experiments.reproduction.paper import (
-    ADDER_MV,
-    CAP_HZ,
-    PLAIN,
-    READINGS,
-    STUDIES,
-    Study,
-)
+from lava_fixed_deploy.experiments.reproduction import paper, table_1
+from lava_fixed_deploy.experiments.reproduction.paper import PLAIN, STUDIES, Study
 
 WEIGHTS = {
     "logistic": "Logistic functions",
@@ -24,7 +17,7 @@ WEIGHTS = {
 _COLOURS = {"logistic": pages.BLUE, "uniform": pages.ORANGE, PLAIN: pages.GREEN}
 _EXPERIMENTS = {
     "training_share": ("4.1 Training-set size", "share of the training images"),
-    "window_ms": ("4.2 Time window", f"ms, at up to {CAP_HZ:,} Hz"),
+    "window_ms": ("4.2 Time window", f"ms, at up to {paper.CAP_HZ:,} Hz"),
     "n_neurons": ("4.3 Number of elements", "adders"),
     "max_spikes": ("4.4 Input spikes", "spikes of a full-scale feature"),
     "threshold_mv": ("4.5 Threshold", "mV"),
@@ -46,7 +39,7 @@ def write_reproduction_page(attempts: pd.DataFrame, path: PathLike) -> None:
             "thresholds": results[results.experiment == "threshold_mv"]
             .groupby(["weights", "value"], sort=False)[["f1_macro", "layer_spikes"]]
             .mean()
-            .drop(str(ADDER_MV), level="value")
+            .drop(str(paper.ADDER_MV), level="value")
             .reset_index()
             .to_dict("records"),
         }
@@ -60,7 +53,7 @@ def write_reproduction_page(attempts: pd.DataFrame, path: PathLike) -> None:
         rows=table_1(attempts).replace({np.nan: None}).to_dict("records"),
         weights=WEIGHTS,
         plain=PLAIN,
-        readings=READINGS,
+        readings=paper.READINGS,
     )
 
 
@@ -88,7 +81,7 @@ def _box_plot(study: Study, experiment: str, results: pd.DataFrame) -> Markup:
             axes.axvspan(
                 chosen - 0.18, chosen + 0.18, alpha=0.12, linewidth=0, color=_COLOURS[kind]
             )
-        labels = ["adder" if value == str(ADDER_MV) else value for value in values]
+        labels = ["adder" if value == str(paper.ADDER_MV) else value for value in values]
         axes.set_xticks(range(len(values)), labels)
         axes.set(title=title, xlabel=unit, ylabel="F1-macro", xlim=(-0.5, len(values) - 0.5))
         axes.grid(axis="x", visible=False)

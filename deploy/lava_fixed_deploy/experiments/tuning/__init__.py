@@ -102,16 +102,14 @@ class Tuning:
 
     def figures(self) -> dict[str, Any]:
         """The choice, as plain JSON."""
-        found = {"within_budget": not self.choice.miss, "settings": self.settings}
-        return (
-            found
-            | self.choice.figures
-            | {
-                "validation": self.validation,
-                "ranked_by": self.choice.measure,
-                "warning": self.warning,
-            }
-        )
+        return {
+            "within_budget": not self.choice.miss,
+            "settings": self.settings,
+            **self.choice.figures,
+            "validation": self.validation,
+            "ranked_by": self.choice.measure,
+            "warning": self.warning,
+        }
 
     def __str__(self) -> str:
         choice = self.choice

@@ -57,24 +57,15 @@ def _chart(tuning: Tuning, stages: dict[bool, list[Contender]]) -> Markup:
                     costs, [c.accuracy * 100 for c in contenders], shape, label=label, **style
                 )
 
-        draw(
-            [c for stage in stages.values() for c in stage if c.miss],
-            "x",
-            "over budget",
-            color=pages.RED,
-        )
+        misses = [c for stage in stages.values() for c in stage if c.miss]
+        draw(misses, "x", "over budget", color=pages.RED)
         for screened, contenders in stages.items():
             colour = pages.GREY if screened else pages.BLUE
             within = [c for c in contenders if not c.miss]
             draw(within, ".", "", color=colour, alpha=0.4)
             label = "front on a sample" if screened else "Pareto front"
-            draw(
-                pareto_front(within, tuning.budget),
-                "o-",
-                label,
-                color=colour,
-                drawstyle="steps-post",
-            )
+            front = pareto_front(within, tuning.budget)
+            draw(front, "o-", label, color=colour, drawstyle="steps-post")
         label = "chosen" if tuning.classifier else "nearest miss"
         draw([tuning.choice], "*", label, color=pages.ORANGE, markersize=13)
         if limit := getattr(tuning.budget, cost):

@@ -31,11 +31,9 @@ def spikes_under_taps(layer: Layer, inputs: np.ndarray) -> np.ndarray:
 
 def under_taps(layer: Layer, values: np.ndarray) -> np.ndarray:
     values = as_exact_floats(values) if layer.element.spiking else values.astype(np.float64)
-    return (
-        values[..., None, :]
-        if isinstance(layer.geometry, Dense)
-        else values.take(layer.geometry.windows, -1)
-    )
+    if isinstance(layer.geometry, Dense):
+        return values[..., None, :]  # Its one window needs no copy.
+    return values.take(layer.geometry.windows, -1)
 
 
 def as_exact_floats(spikes: np.ndarray) -> np.ndarray:

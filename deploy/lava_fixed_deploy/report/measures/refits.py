@@ -54,8 +54,7 @@ class Refits:
         self.network = model.network
         layer = self.network.layer
         self.settings: Changes = origin.settings | {"weight_bits": layer.weight_bits}
-        balance, each_once = self.settings["class_weight"], np.ones(len(y_index))
-        weight = class_weights(balance, model.classes, y_index, each_once)[y_index]
+        weight = class_weights(self.settings["class_weight"], model.classes, y_index)[y_index]
         self._data = TrainingSet(model.scaler, model.image_shape, inputs, y_index, weight)
         self._folds = splits(inputs, y_index)
         self._on_fit = on_fit
