@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from lava_fixed import FixedWeightClassifier, load
-from lava_fixed.model import FORMAT, VERSION, Model
+from lava_fixed.model import Model
+from lava_fixed.model.file import FORMAT, VERSION
 from lava_fixed.plumbing.archive import write_archive
 from lava_fixed.presets import PRESETS
 from lava_fixed.settings import ClassifierSettings

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from functools import reduce, wraps
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +72,9 @@ def grouped(name: str, **members: Decorator) -> Decorator:
             given[name] = {member: given.pop(member) for member in members}
             return command(**given)
 
-        return reduce(lambda inner, option: option(inner), reversed(members.values()), gather)
+        for option in reversed(members.values()):
+            option(gather)  # Click notes each on the function itself.
+        return gather
 
     return decorate
 
