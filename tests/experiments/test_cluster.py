@@ -29,7 +29,7 @@ def dask(tmp_path):
 
     card = tmp_path / "scheduler.json"
     environment = os.environ | {
-        "PYTHONPATH": str(Path(__file__).parents[2]),
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *sys.path]),
         "DASK_TEMPORARY_DIRECTORY": str(tmp_path),
     }
     with ExitStack() as stack:
