@@ -70,18 +70,10 @@ def _add_rows(
             u, v = weights[label], weights[min(label + 1, n_classes - 1)]
             au = bu = cu = du = av = bv = cv = dv = np.float32(0)
             for i in range(n_counts):
-                au, bu, cu, du = (
-                    au + a[i] * u[i],
-                    bu + b[i] * u[i],
-                    cu + c[i] * u[i],
-                    du + d[i] * u[i],
-                )
-                av, bv, cv, dv = (
-                    av + a[i] * v[i],
-                    bv + b[i] * v[i],
-                    cv + c[i] * v[i],
-                    dv + d[i] * v[i],
-                )
+                au, bu = au + a[i] * u[i], bu + b[i] * u[i]
+                cu, du = cu + c[i] * u[i], du + d[i] * u[i]
+                av, bv = av + a[i] * v[i], bv + b[i] * v[i]
+                cv, dv = cv + c[i] * v[i], dv + d[i] * v[i]
             for offset, (first, second) in enumerate(((au, av), (bu, bv), (cu, cv), (du, dv))):
                 logits[row + offset, label], logits[row + offset, label + 1] = first, second
 

@@ -92,14 +92,11 @@ def drafts(
             drive = windows @ rounded.T * (encoder.max_spikes / encoder.n_steps / FULL_SCALE)
             threshold, bias = _convolutional_neurons(drive) if sliding else _dense_neurons(drive)
             cramped = bool(np.abs(bias).max() > _BIAS_LIMIT)
-            element = LIF(
-                min(round(threshold), MAX_THRESHOLD)
-                if settings.threshold is None
-                else settings.threshold,
-                np.rint(bias).clip(-_BIAS_LIMIT, _BIAS_LIMIT).astype(int),
-                settings.current_decay,
-                settings.voltage_decay,
-            )
+            if settings.threshold is not None:
+                threshold = settings.threshold
+            bias = np.rint(bias).clip(-_BIAS_LIMIT, _BIAS_LIMIT).astype(int)
+            decays = settings.current_decay, settings.voltage_decay
+            element = LIF(min(round(threshold), MAX_THRESHOLD), bias, *decays)
         yield Draft(
             Layer(encoder, geometry, rounded.astype(np.int8), bits, element), exact, cramped
         )

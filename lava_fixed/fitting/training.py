@@ -85,10 +85,8 @@ def fit_network(
 ) -> tuple[Network, Origin]:
     widths = allowed_widths(settings.readout_bits)
     moves = _moves(int(settings.shift), data.shape)
-    y_index, weight = (
-        np.tile(data.y_index, len(moves)),
-        np.tile(data.weight / len(moves), len(moves)),
-    )
+    y_index = np.tile(data.y_index, len(moves))
+    weight = np.tile(data.weight / len(moves), len(moves))
     for draft in _suitable_layers(settings, data, seed):
         layer = draft.layer
         check_size("readout weights", layer.n_counts * n_classes, MAX_WEIGHTS, "Lower n_neurons.")

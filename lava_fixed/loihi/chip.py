@@ -4,6 +4,7 @@ Nothing here was measured. Widths are proven bounds; cores, memory and energy ar
 published figures, and only Intel's compiler has the last word.
 """
 
+import math
 from typing import NamedTuple
 
 from lava_fixed.activity import Activity
@@ -112,29 +113,25 @@ def core_count(cores: int) -> Rule:
 
 def place_layer(network: Network) -> Placement:
     layer = network.layer
-    filter_bytes = _divide_up(layer.geometry.n_taps * layer.weight_bits, 8)
+    filter_bytes = math.ceil(layer.geometry.n_taps * layer.weight_bits / 8)
     return _place(layer.n_filters, filter_bytes, layer.geometry.n_positions)
 
 
 def place_readout(network: Network) -> Placement:
     # Lava has no pooling process, so each class has a synapse from every neuron.
-    row_bytes = _divide_up(network.layer.n_neurons * network.readout.bits, 8)
+    row_bytes = math.ceil(network.layer.n_neurons * network.readout.bits / 8)
     return _place(network.n_classes, row_bytes, 1)
 
 
 def _place(n_filters: int, filter_bytes: int, n_positions: int) -> Placement:
     """Each core holds one copy of the weights of every filter that has neurons in it."""
     room = max(min(CORE_NEURONS, (CORE_BYTES - filter_bytes) // NEURON_BYTES), 1)
-    pieces = _divide_up(n_positions, room)
-    piece_neurons = _divide_up(n_positions, pieces)
+    pieces = math.ceil(n_positions / room)
+    piece_neurons = math.ceil(n_positions / pieces)
     piece_bytes = filter_bytes + piece_neurons * NEURON_BYTES
     pieces_per_core = max(min(CORE_NEURONS // piece_neurons, CORE_BYTES // piece_bytes), 1)
     return Placement(
-        cores=_divide_up(n_filters * pieces, pieces_per_core),
+        cores=math.ceil(n_filters * pieces / pieces_per_core),
         memory_bytes=n_filters * (pieces * filter_bytes + n_positions * NEURON_BYTES),
         neuron_bytes=filter_bytes + NEURON_BYTES,
     )
-
-
-def _divide_up(amount: int, size: int) -> int:
-    return int(-(-amount // size))

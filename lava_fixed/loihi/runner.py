@@ -160,17 +160,14 @@ def side_by_side(network: Network, copies: int) -> Network:
     layer, readout = network.layer, network.readout
     diagonal = np.eye(copies, dtype=np.int8)
     element, geometry = layer.element, Dense(copies * layer.n_features)
+    intercept = np.tile(readout.intercept, copies)
     if isinstance(element, LIF):
         element = replace(element, bias=np.tile(element.bias, copies))
     return Network(
         replace(
             layer, geometry=geometry, weights=np.kron(diagonal, layer.weights), element=element
         ),
-        replace(
-            readout,
-            weights=np.kron(diagonal, readout.weights),
-            intercept=np.tile(readout.intercept, copies),
-        ),
+        replace(readout, weights=np.kron(diagonal, readout.weights), intercept=intercept),
     )
 
 

@@ -29,9 +29,11 @@ VERSION = 1
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
-# Each in the order of its constructor.
+# A stored name is an attribute's too. If you rename the attribute, map the old name to it here.
 _ENCODER = ("n_steps", "max_spikes", "seed")
 _CONVOLUTION = ("image_shape", "kernel", "stride", "pool")
+_LIF = ("threshold", "current_decay", "voltage_decay")
+_ORIGIN = ("weights", "readout_weights", "readout_intercept")
 _SETTINGS = (
     *("n_neurons", "n_steps", "max_spikes", "encoder", "element", "weights", "map_r", "map_a"),
     *("map_b", "centred", "weight_bits", "threshold", "current_decay", "voltage_decay", "scaling"),
@@ -68,9 +70,7 @@ def pack(model: "Model") -> tuple[Header, Arrays]:
         # As pairs, since JSON would turn every label into text.
         settings["class_weight"] = list(weights.items()) if isinstance(weights, dict) else weights
         header["origin"] = {"settings": settings, "data_hash": origin.data_hash}
-        arrays["origin.weights"] = origin.weights
-        arrays["origin.readout_weights"] = origin.readout_weights
-        arrays["origin.readout_intercept"] = origin.readout_intercept
+        arrays |= {f"origin.{name}": getattr(origin, name) for name in _ORIGIN}
     return header, arrays
 
 
@@ -92,13 +92,8 @@ def unpack(header: Header, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
         weights = origin["settings"]["class_weight"]
         settings = {name: origin["settings"][name] for name in _SETTINGS}
         settings["class_weight"] = dict(weights) if isinstance(weights, list) else weights
-        model["origin"] = Origin(
-            settings,
-            origin["data_hash"],
-            arrays["origin.weights"],
-            arrays["origin.readout_weights"],
-            arrays["origin.readout_intercept"],
-        )
+        unrounded = (arrays[f"origin.{name}"] for name in _ORIGIN)
+        model["origin"] = Origin(settings, origin["data_hash"], *unrounded)
     return model
 
 
@@ -113,11 +108,7 @@ def _pack_network(network: Network) -> tuple[Header, Arrays]:
     if isinstance(layer.geometry, Convolution):
         header["convolution"] = {name: getattr(layer.geometry, name) for name in _CONVOLUTION}
     if isinstance(lif := layer.element, LIF):
-        header["lif"] = {
-            "threshold": lif.threshold,
-            "current_decay": lif.current_decay,
-            "voltage_decay": lif.voltage_decay,
-        }
+        header["lif"] = {name: getattr(lif, name) for name in _LIF}
         arrays["lif.bias"] = lif.bias
     _pack_readout("readout", network.readout, header, arrays)
     return header, arrays
@@ -132,9 +123,7 @@ def _layer(header: Header, arrays: Mapping[str, np.ndarray]) -> Layer:
         Convolution(*(window[n] for n in _CONVOLUTION)) if window else Dense(weights.shape[-1]),
         weights,
         header["layer"]["weight_bits"],
-        LIF(lif["threshold"], arrays["lif.bias"], lif["current_decay"], lif["voltage_decay"])
-        if lif
-        else Adder(),
+        LIF(bias=arrays["lif.bias"], **{name: lif[name] for name in _LIF}) if lif else Adder(),
     )
 
 

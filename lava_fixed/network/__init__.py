@@ -11,7 +11,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import BITS
-from lava_fixed.network.elements import Element
+from lava_fixed.network.elements import LIF, Element
 from lava_fixed.network.encoders import Encoder
 from lava_fixed.network.geometries import Geometry
 from lava_fixed.network.readout import Readout
@@ -34,7 +34,8 @@ class Layer:
         freeze_integers(self, "weights", 2, self.weight_bits, np.int8)
         self.geometry.check_filters(self.n_filters)
         check_shape("weights", self.weights, (self.n_filters, self.geometry.n_taps))
-        self.element.check_filters(self.n_filters)
+        if isinstance(self.element, LIF):
+            check_shape("bias", self.element.bias, (self.n_filters,))
 
     @property
     def n_steps(self) -> int:

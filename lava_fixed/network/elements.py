@@ -8,7 +8,7 @@ import numpy as np
 from lava_fixed.limits import CURRENT_DECAYS, THRESHOLDS, VOLTAGE_DECAYS
 from lava_fixed.network.encoders import Encoder
 from lava_fixed.network.interval import Interval
-from lava_fixed.plumbing.arrays import check_shape, freeze_integer, freeze_integers
+from lava_fixed.plumbing.arrays import freeze_integer, freeze_integers
 
 FRACTION_BITS = 7
 """Current and voltage count in 128ths of a weight: Lava shifts by 6, and wants even weights."""
@@ -60,9 +60,6 @@ class LIF:
         freeze_integer(self, "voltage_decay", *VOLTAGE_DECAYS)
         freeze_integers(self, "bias", 1, BIAS_BITS, np.int32)
 
-    def check_filters(self, n_filters: int) -> None:
-        check_shape("bias", self.bias, (n_filters,))
-
     def bounds(self, encoder: Encoder, weights: np.ndarray) -> LayerBounds:
         """Of any one neuron, before pooling."""
         drive, n_steps = encoder.frame_bounds.through(weights), encoder.n_steps
@@ -82,9 +79,6 @@ class Adder:
     kind: ClassVar[str] = "adder"
     noun: ClassVar[str] = "adders"
     spiking: ClassVar[bool] = False
-
-    def check_filters(self, n_filters: int) -> None:
-        """It holds nothing for each filter, so it suits any number."""
 
     def bounds(self, encoder: Encoder, weights: np.ndarray) -> LayerBounds:
         total = encoder.total_bounds.through(weights)

@@ -30,25 +30,16 @@ class Geometry:
     kind: ClassVar[str]
     pool: tuple[int, int]
     """Rows and columns of positions whose counts are summed."""
-
-    @property
-    def input_shape(self) -> tuple[int, ...]:
-        raise NotImplementedError
-
-    @property
-    def window_shape(self) -> tuple[int, ...]:
-        """A filter's weights, before they are flattened."""
-        raise NotImplementedError
-
-    @property
-    def grid(self) -> tuple[int, int]:
-        """Rows and columns of positions."""
-        raise NotImplementedError
+    input_shape: tuple[int, ...]
+    window_shape: tuple[int, ...]
+    """A filter's weights, before they are flattened."""
+    grid: tuple[int, int]
+    """Rows and columns of positions."""
 
     @cached_property
     def windows(self) -> np.ndarray:
         """int32 (n_positions, n_taps): the input under each tap, at each position."""
-        raise NotImplementedError
+        return np.arange(self.n_features, dtype=np.int32)[None]
 
     @cached_property
     def n_features(self) -> int:
@@ -89,22 +80,11 @@ class Dense(Geometry):
     """One window, which is the whole input. So each neuron has a filter and a count to itself."""
 
     kind = "dense"
-    pool = (1, 1)
+    pool = grid = (1, 1)
     n_inputs: int
 
-    @property
-    def input_shape(self) -> tuple[int, ...]:
-        return (self.n_inputs,)
-
-    window_shape = input_shape
-
-    @property
-    def grid(self) -> tuple[int, int]:
-        return 1, 1
-
-    @cached_property
-    def windows(self) -> np.ndarray:
-        return np.arange(self.n_inputs, dtype=np.int32)[None]
+    def __post_init__(self) -> None:
+        vars(self).update(input_shape=(self.n_inputs,), window_shape=(self.n_inputs,))
 
 
 @dataclass(frozen=True)
@@ -129,6 +109,12 @@ class Convolution(Geometry):
             for size in sizes:
                 SIDES.check(name, size)
             object.__setattr__(self, name, tuple(int(size) for size in sizes))
+        sides = zip(self.image_shape, self.kernel, self.stride, strict=False)
+        vars(self).update(
+            input_shape=self.image_shape,
+            window_shape=(*self.kernel, self.image_shape[2]),
+            grid=tuple((side - size) // stride + 1 for side, size, stride in sides),
+        )
         check_size("features", self.n_features, MAX_FEATURES, "Use smaller images.")
         if min(self.grid) < 1:
             raise LavaFixedError(
@@ -136,21 +122,6 @@ class Convolution(Geometry):
             )
         taps = self.n_positions * self.n_taps
         check_size("window taps", taps, MAX_WINDOW_TAPS, "Raise stride or lower kernel_size.")
-
-    @property
-    def input_shape(self) -> tuple[int, ...]:
-        return self.image_shape
-
-    @property
-    def window_shape(self) -> tuple[int, ...]:
-        return *self.kernel, self.image_shape[2]
-
-    @property
-    def grid(self) -> tuple[int, int]:
-        rows, columns = (
-            (self.image_shape[axis] - self.kernel[axis]) // self.stride[axis] + 1 for axis in (0, 1)
-        )
-        return rows, columns
 
     @cached_property
     def windows(self) -> np.ndarray:

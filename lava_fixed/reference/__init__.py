@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ MAX_INPUT_SPIKES = 1 << 27
 _BLOCK_WORK = 1 << 24
 
 
+@dataclass(eq=False, repr=False)
 class PaperLayer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """The layer of "Extraction of Significant Features by Fixed-Weight Layer of Processing Elements
     for the Development of an Effective Spiking Neural Network Classifier", as a transformer.
@@ -37,66 +39,34 @@ class PaperLayer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     solved exactly over steps of 0.1 ms. At ``threshold_mv`` a neuron fires, and rests for 2 ms.
     The output is each neuron's number of spikes or, for adders, the weighted sum of input spikes.
 
-    Parameters
-    ----------
-    n_neurons : int
-        Processing elements.
-    window_ms : float
-        How long each sample is shown.
-    max_spikes : float
-        Spikes of a full-scale feature in the window: on average for ``poisson``.
-    encoder : {"poisson", "regular"}
-        Poisson generators, or spikes at equal intervals.
-    element : {"lif", "adder"}
-        Spiking neurons, or the paper's equation 2.
-    threshold_mv : float
-        Above the resting -70 mV.
-    weights : {"logistic", "uniform"}
-        The paper's equation 3 with ``map_r``, ``map_a`` and ``map_b``, or uniform in [-1, 1].
-    scaling : {"minmax", "shared"}
-        Each feature's training range, or one range for all. Values outside it are clipped.
-    random_state : int, RandomState or None
-        Of uniform weights and Poisson spikes. Once fitted, a sample always gets the same spikes.
-    spike_seed : int or None
-        Draws other Poisson spikes for the same weights.
-
-    Examples
-    --------
     >>> PaperLayer(2, encoder="regular").fit_transform([[0, 0], [1, 1]])
     array([[ 0.,  0.],
            [ 0., 22.]])
     """
 
-    def __init__(
-        self,
-        n_neurons: int = 250,
-        *,
-        window_ms: float = 200.0,
-        max_spikes: float = 160,
-        encoder: str = "poisson",
-        element: str = "lif",
-        threshold_mv: float = -69.94,
-        weights: str = "logistic",
-        map_r: float = 1.885,
-        map_a: float = 0.3,
-        map_b: float = 5.9,
-        scaling: str = "minmax",
-        random_state: Any = 0,
-        spike_seed: int | None = None,
-    ) -> None:
-        self.n_neurons = n_neurons
-        self.window_ms = window_ms
-        self.max_spikes = max_spikes
-        self.encoder = encoder
-        self.element = element
-        self.threshold_mv = threshold_mv
-        self.weights = weights
-        self.map_r = map_r
-        self.map_a = map_a
-        self.map_b = map_b
-        self.scaling = scaling
-        self.random_state = random_state
-        self.spike_seed = spike_seed
+    n_neurons: int = 250
+    _: KW_ONLY
+    window_ms: float = 200.0
+    """How long each sample is shown."""
+    max_spikes: float = 160
+    """Spikes of a full-scale feature in the window: on average for ``poisson``."""
+    encoder: str = "poisson"
+    """``poisson`` generators, or ``regular`` spikes at equal intervals."""
+    element: str = "lif"
+    """``lif`` neurons, or ``adder`` for the paper's equation 2."""
+    threshold_mv: float = -69.94
+    """Above the resting -70 mV."""
+    weights: str = "logistic"
+    """``logistic`` is the paper's equation 3, with the next three; ``uniform`` is in [-1, 1]."""
+    map_r: float = LayerSettings.map_r
+    map_a: float = LayerSettings.map_a
+    map_b: float = LayerSettings.map_b
+    scaling: str = "minmax"
+    """Each feature's training range, or one range ``shared`` by all. Values outside are clipped."""
+    random_state: Any = 0
+    """Of uniform weights and Poisson spikes. Once fitted, a sample always gets the same spikes."""
+    spike_seed: int | None = None
+    """Draws other Poisson spikes for the same weights."""
 
     def fit(self, X: Any, y: Any = None) -> "PaperLayer":
         """Learn the features' ranges, and draw the weights."""
