@@ -114,13 +114,12 @@ def characterise(hardware: Hardware) -> Character:
         second = Drive.current(gaps_ns, PROBE_NS, strength * current_ma * np.eye(FLOAT_WIDTH))
         return spike_counts(bank.run(first + second, 1.5 * duration_ns))
 
+    def self_pulsing(bias_ma: np.ndarray) -> np.ndarray:
+        return pulse_rates_ghz(hardware, bias_ma) > 0
+
     return Character(
         laser.bias_ma,
-        least(
-            lambda bias: pulse_rates_ghz(hardware, bias) > 0,
-            laser.bias_ma,
-            1.5 * laser.threshold_ma,
-        ),
+        least(self_pulsing, laser.bias_ma, 1.5 * laser.threshold_ma),
         current_ma,
         light_mw,
         {k: float(v) for k, v in zip(STRENGTHS, latency_ps, strict=True) if np.isfinite(v)},

@@ -48,15 +48,13 @@ class Chain:
             events = events[events[:, 0].argsort(kind="stable")]
             cancelling = events[:, 1] == kernel.CURRENT_MA
             won = False
-            for group, (table, weights, key) in enumerate(
-                zip(self.tables, wiring, self.keys, strict=True)
-            ):
+            groups = zip(self.tables, wiring, self.keys, strict=True)
+            for group, (table, weights, key) in enumerate(groups):
                 if self.step < start:
                     # Of a long wait, only the end still matters.
                     since = max(self.step, start - settling)
-                    spikes.append(
-                        (group, bank.advance(table, since, start, NO_DRIVE.events, weights, key))
-                    )
+                    found = bank.advance(table, since, start, NO_DRIVE.events, weights, key)
+                    spikes.append((group, found))
                 events[cancelling, 2] = n_inputs
                 if not won:
                     before = table.copy()

@@ -70,21 +70,15 @@ class Response(NamedTuple):
 
         def unbiased(build_up: float) -> Response:
             """With the threshold at which the model fires as often as the equations do."""
-            model = cls(
-                lifetime_ns,
-                hardware.link.response_ns,
-                -laser.bias_ma * lifetime_ns,
-                0,
-                build_up * lifetime_ns * gap_pc,
-            )
+            empty_pc, build_up_pc_ns = -laser.bias_ma * lifetime_ns, build_up * lifetime_ns * gap_pc
+            model = cls(lifetime_ns, hardware.link.response_ns, empty_pc, 0, build_up_pc_ns)
 
             def excess(threshold_pc: float) -> int:
                 times_ns = attempt(model._replace(threshold_pc=threshold_pc))[0]
                 return np.isfinite(times_ns).sum() - fired.sum()
 
-            return model._replace(
-                threshold_pc=brentq(excess, -gap_pc, 40 * gap_pc, xtol=gap_pc / 1000)
-            )
+            threshold_pc = brentq(excess, -gap_pc, 40 * gap_pc, xtol=gap_pc / 1000)
+            return model._replace(threshold_pc=threshold_pc)
 
         best = min(
             map(unbiased, np.geomspace(0.004, 0.06, 9)),

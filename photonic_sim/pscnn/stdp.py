@@ -36,9 +36,8 @@ def random_weights(plan: LayerPlan, rule: Learning, rng: np.random.Generator) ->
     The first layer starts from these, and the control keeps them. Each laser's sum to 0, so
     that a blank window, whose pulses all come at once, fires none.
     """
-    weights = rng.normal(
-        0, rule.initial_spread / plan.delays.size**0.5, (plan.n_inputs, plan.n_lasers)
-    )
+    spread = rule.initial_spread / plan.delays.size**0.5
+    weights = rng.normal(0, spread, (plan.n_inputs, plan.n_lasers))
     return weights - weights.mean(axis=0)
 
 
@@ -46,8 +45,5 @@ def eager_weights(
     plan: LayerPlan, volley_size: float, rule: Learning, rng: np.random.Generator
 ) -> np.ndarray:
     """Where later layers start: an untrained laser fires for any volley of about the usual size."""
-    return (
-        rng.uniform(0.8, 1.2, (plan.n_inputs, plan.n_lasers))
-        * rule.initial_drive
-        / max(volley_size, 1)
-    )
+    spread = rng.uniform(0.8, 1.2, (plan.n_inputs, plan.n_lasers))
+    return spread * rule.initial_drive / max(volley_size, 1)

@@ -23,16 +23,19 @@ _port_option = click.option("--port", metavar="DEVICE", help="The serial port of
 def demo(as_json: bool) -> None:
     """Train on Iris, and see Lava give the simulator's answers."""
     from lava_fixed.errors import install_command
-    from lava_fixed_deploy import demonstration
+    from lava_fixed_deploy import training, verification
+    from lava_fixed_deploy.data import load_data
 
     has_lava = "lava" in installed_targets()
     options.note("Training on Iris.")
-    training, verification = demonstration.demo("lava" if has_lava else "sim")
-    figures = {**training.figures(), "verification": verification.figures()}
-    options.print_figures(figures, as_json, f"{training}\n{verification}")
+    trained = training.train("iris")
+    data = load_data("iris", trained.model)
+    checked = verification.verify(trained.model, data, "lava" if has_lava else "sim")
+    figures = {**trained.figures(), "verification": checked.figures()}
+    options.print_figures(figures, as_json, f"{trained}\n{checked}")
     if not has_lava:
         options.note(f"Lava did not run: it is not installed. Add it: {install_command('lava')}")
-    if not verification.passed:
+    if not checked.passed:
         raise click.exceptions.Exit(1)
 
 
@@ -68,17 +71,11 @@ def train(
 @click.option("--target", type=_target_choice, default="sim", help="Where to run. [default: sim]")
 @click.option("--scores", is_flag=True, help="Add the integer score of each class.")
 @options.output_option("The CSV file to write, in place of standard output.", required=False)
-@options.reading_options
+@options.label_option
+@options.limit_option
 @_port_option
 @options.board_option
-def predict(
-    model_path: Path,
-    source: str,
-    scores: bool,
-    output: Path | None,
-    reading: dict[str, Any],
-    **how: Any,
-) -> None:
+def predict(model_path: Path, source: str, scores: bool, output: Path | None, **how: Any) -> None:
     """Write the class of each sample in DATA, as CSV."""
     from lava_fixed.model import Model
     from lava_fixed.plumbing.files import atomic_path
@@ -90,7 +87,7 @@ def predict(
             options.check_output(output, model_path, source)
             file = stack.enter_context(stack.enter_context(atomic_path(output)).open("wb"))
         model = Model.load(model_path)
-        batches = stack.enter_context(closing(stream_scores(model, source, **reading, **how)))
+        batches = stack.enter_context(closing(stream_scores(model, source, **how)))
         write_predictions(model, batches, file, scores=scores)
 
 
@@ -121,12 +118,9 @@ def verify(
 
     The exit status is 1 if a digital target differs anywhere.
     """
-    from lava_fixed.model import Model
     from lava_fixed_deploy import verification
-    from lava_fixed_deploy.data import load_data
 
-    model = Model.load(model_path)
-    data = load_data(source, model, read_labels=False, **reading)
+    model, data = options.load(model_path, source, read_labels=False, **reading)
     names = list(dict.fromkeys(targets)) or installed_targets() or ["lava"]
     for name in names:
         check_target(name, port)

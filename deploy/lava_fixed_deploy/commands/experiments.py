@@ -112,14 +112,8 @@ def _print_table(table: "pd.DataFrame", as_json: bool) -> None:
 @_grid_option(
     "A setting and its values, such as n_neurons=16,64. Repeat it for more.", required=True
 )
-@click.option("--seeds", default=1, metavar="N", show_default=True, help="Seeds for each point.")
-@click.option(
-    "--folds",
-    default=5,
-    metavar="N",
-    show_default=True,
-    help="Cross-validation folds. 1 holds out a fifth.",
-)
+@options.count_option("--seeds", 1, "Seeds for each point.")
+@options.count_option("--folds", 5, "Cross-validation folds. 1 holds out a fifth.")
 @options.output_option("The CSV table to write, with a row for each fit.")
 @_page_option("The plots.")
 @_engine_options

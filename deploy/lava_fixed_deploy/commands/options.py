@@ -19,13 +19,13 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 model_argument = click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
 data_argument = click.argument("source", metavar="DATA", type=click.Path(allow_dash=True))
-_label = click.option(
+label_option = click.option(
     "--label", metavar="COLUMN", help="The table's label column, if it is not the usual one."
 )
-_ignore = click.option(
+ignore_option = click.option(
     "--ignore", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable."
 )
-_limit = click.option(
+limit_option = click.option(
     "--limit", metavar="N", type=click.IntRange(min=1), help="Use only the first N samples."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
@@ -79,10 +79,19 @@ def grouped(name: str, **members: Decorator) -> Decorator:
     return decorate
 
 
-reading_options = grouped("reading", label=_label, limit=_limit)
+reading_options = grouped("reading", label=label_option, limit=limit_option)
 """Keywords for `load_data`, where a model names the columns."""
-first_reading_options = grouped("reading", label=_label, ignore=_ignore, limit=_limit)
+first_reading_options = grouped(
+    "reading", label=label_option, ignore=ignore_option, limit=limit_option
+)
 """The same where there is no model yet, so that columns can be left out."""
+
+
+def count_option(name: str, default: int, help: str, most: int | None = None) -> Decorator:
+    counts = click.IntRange(1, most)
+    return click.option(
+        name, metavar="N", type=counts, default=default, show_default=True, help=help
+    )
 
 
 def output_option(help: str, *, required: bool = True, metavar: str = "FILE") -> Decorator:
@@ -151,6 +160,15 @@ def settings_from(preset: str | None, **given: Any) -> dict[str, Any]:
         check_choice("--preset", preset, PRESETS)
     chosen = {name: value for name, value in given.items() if value is not None}
     return {**(PRESETS[preset] if preset else {}), **chosen}
+
+
+def load(model_path: Path, source: str, **reading: Any) -> tuple[Any, Any]:
+    """MODEL, and DATA as that model reads it."""
+    from lava_fixed.model import Model
+    from lava_fixed_deploy.data import load_data
+
+    model = Model.load(model_path)
+    return model, load_data(source, model, **reading)
 
 
 def note(message: str) -> None:

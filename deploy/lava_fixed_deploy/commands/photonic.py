@@ -89,10 +89,7 @@ def characterise(bench: dict[str, Any], as_json: bool) -> None:
     import photonic_sim
 
     chosen = changed(bench, *PSCNN_GROUPS, "multiplexing")
-    figures = {
-        "mode": "equations",
-        **asdict(photonic_sim.characterise(chosen.hardware)),
-    }
+    figures = {"mode": "equations", **asdict(photonic_sim.characterise(chosen.hardware))}
     if not as_json:
         figures |= {f"latency_ps at {k:g} x": ps for k, ps in figures.pop("latency_ps").items()}
     options.print_figures(figures, as_json)
@@ -144,13 +141,7 @@ def train(
 @options.data_argument
 @mode_option
 @click.option("--pixel-noise", metavar="SIGMA", default=0.0, help="Normal noise; full ink is 1.")
-@click.option(
-    "--copies",
-    metavar="N",
-    type=click.IntRange(1, 100_000),
-    default=1,
-    help="Show each image N times, with fresh noise.",
-)
+@options.count_option("--copies", 1, "Show each image N times, with fresh noise.", most=100_000)
 @bench_options
 @options.first_reading_options
 @options.json_option
@@ -206,15 +197,11 @@ def calibrate(
     answers stay as they were.
     """
     import photonic_sim
-    from lava_fixed.model import Model
-    from lava_fixed_deploy.data import load_data
 
     options.check_output(output, model_path, source, *bench["files"])
     bench["pairs"] += () if lasers is None else (f"n_physical_lasers={lasers}",)
     chosen = changed(bench, *PSCNN_GROUPS)
-    model = Model.load(model_path)
-    data = load_data(source, model, need_labels=True, fitting=True, **reading)
-    assert data.y is not None
+    model, data = options.load(model_path, source, need_labels=True, fitting=True, **reading)
     model = photonic_sim.calibrate(model, data.X, data.y, chosen)
     model.save(output)
     options.note(f"Wrote {output}.")
@@ -224,21 +211,15 @@ def calibrate(
         "samples": len(data),
         "lasers": layer.n_lasers,
         "slots": layer.n_slots,
+        "sample_ns": layer.n_slots * layer.slot_ns,
     }
-    options.print_figures(figures | {"sample_ns": layer.n_slots * layer.slot_ns}, as_json)
+    options.print_figures(figures, as_json)
 
 
 @photonic.command()
 @options.model_argument
 @options.data_argument
-@click.option(
-    "--flawed-samples",
-    metavar="N",
-    type=click.IntRange(min=1),
-    default=200,
-    show_default=True,
-    help="Try each flaw on at most N samples.",
-)
+@options.count_option("--flawed-samples", 200, "Try each flaw on at most N samples.")
 @options.reading_options
 @options.json_option
 def tolerance(
@@ -248,13 +229,9 @@ def tolerance(
 
     Tries weight error, bias drift and jitter. DATA is best kept apart from the training data.
     """
-    from lava_fixed.model import Model
-    from lava_fixed_deploy.data import load_data
     from lava_fixed_deploy.photonic.survival import Case, survive
 
-    model = Model.load(model_path)
-    data = load_data(source, model, need_labels=True, **reading)
-    assert data.y is not None
+    model, data = options.load(model_path, source, need_labels=True, **reading)
     found = survive([Case(model, data.X, data.y)], flawed_samples)
     options.print_figures(asdict(found), as_json, str(found))
 

@@ -13,13 +13,10 @@ from lava_fixed_deploy.commands import options
 @options.data_argument
 @options.output_option("The HTML page to write.", required=False)
 @options.reading_options
-@click.option(
+@options.count_option(
     "--refit-samples",
-    metavar="N",
-    type=click.IntRange(min=1),
-    default=2000,
-    show_default=True,
-    help="Try other settings on at most N samples. More find smaller losses, and take longer.",
+    2000,
+    "Try other settings on at most N samples. More find smaller losses, and take longer.",
 )
 @options.json_option
 def report(
@@ -35,14 +32,11 @@ def report(
     Prints the verdict on labelled DATA, which is best kept apart from the training data. With -o,
     also writes a page with every figure, and the cost on each target.
     """
-    from lava_fixed.model import Model
-    from lava_fixed_deploy.data import load_data
     from lava_fixed_deploy.report import make_report
 
     if output:
         options.check_output(output, model_path, source)
-    model = Model.load(model_path)
-    data = load_data(source, model, need_labels=True, **reading)
+    model, data = options.load(model_path, source, need_labels=True, **reading)
     made = make_report(model, data.X, data.y, refit_samples=refit_samples)
     if output:
         made.save(output, f"{model_path.name} on {Path(source).name}")

@@ -79,10 +79,8 @@ class Budget:
             for name, meaning in COSTS.items()
             if getattr(self, name)
         ]
-        return (
-            ", ".join([f"the board {self.board_name}"] * bool(self.board_name) + limits)
-            or "no limit"
-        )
+        board = [f"the board {self.board_name}"] if self.board_name else []
+        return ", ".join(board + limits) or "no limit"
 
 
 def rounded(value: float) -> str:

@@ -20,6 +20,7 @@ def write_sweep_page(table: pd.DataFrame, path: PathLike, data_name: str = "") -
     """Plot the result of `sweep`, in one self-contained HTML file."""
     names, summary = swept_settings(table), summarise(table)
     fitted = summary[summary.refused == ""]
+    ranked = summary.sort_values("accuracy", ascending=False, kind="stable")
     pages.write_page(
         path,
         "sweep.html",
@@ -32,9 +33,7 @@ def write_sweep_page(table: pd.DataFrame, path: PathLike, data_name: str = "") -
         charts=[
             _chart(fitted[fitted[cost] > 0], names, cost) for cost in _COSTS if fitted[cost].any()
         ],
-        rows=summary.sort_values("accuracy", ascending=False, kind="stable")[:_MOST_ROWS].to_dict(
-            "records"
-        ),
+        rows=ranked[:_MOST_ROWS].to_dict("records"),
     )
 
 

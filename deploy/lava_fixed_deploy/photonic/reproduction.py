@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy.data import load_data
@@ -20,8 +20,7 @@ from photonic_sim import Pscnn, Settings, characterise
 from photonic_sim.bench.characterisation import Character
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     """How much of each study to run."""
 
     effort: Effort

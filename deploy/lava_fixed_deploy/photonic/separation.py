@@ -80,13 +80,10 @@ def separate(networks: dict[str, list[Pscnn]], effort: Effort) -> Separation:
         by_sigma[sigma] = float(np.mean(errors))
 
     def event_error(group: list[Pscnn], sigma: float) -> float:
-        sets = [
-            noisy_glyphs(effort.n_copies // 10 + 1, sigma, _seed(sigma, i))
-            for i in range(len(group))
-        ]
-        errors = [
-            n.predict(X, mode="event").error(y) for n, (X, y) in zip(group, sets, strict=True)
-        ]
+        errors = []
+        for seed, network in enumerate(group):
+            images, labels = noisy_glyphs(effort.n_copies // 10 + 1, sigma, _seed(sigma, seed))
+            errors.append(network.predict(images, mode="event").error(labels))
         return float(np.mean(errors))
 
     def sweep(name: str, values: dict[float, float]) -> dict[float, float]:

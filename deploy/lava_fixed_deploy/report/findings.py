@@ -160,12 +160,10 @@ def _remedies(refits: Refits, stage: str, applied: Changes) -> list[Changes]:
         wider = [each for bits, each in refits.weight_choices().items() if bits > layer.weight_bits]
         return [each | applied for each in wider] if "threshold" in applied else wider
     if stage == "encoding":
-        longer = [each for steps, each in refits.step_choices().items() if steps > layer.n_steps]
-        regular: list[Changes] = [{"encoder": "regular"}] * (layer.encoder.kind != "regular")
-        denser: list[Changes] = [{"max_spikes": layer.n_steps}] * (
-            layer.encoder.max_spikes < layer.n_steps
-        )
-        return regular + denser + longer
+        finer = [each for steps, each in refits.step_choices().items() if steps > layer.n_steps]
+        if layer.encoder.max_spikes < layer.n_steps:
+            finer.insert(0, {"max_spikes": layer.n_steps})
+        return finer if layer.encoder.kind == "regular" else [{"encoder": "regular"}, *finer]
     if not layer.element.spiking:
         return []
     chosen = {
@@ -191,10 +189,8 @@ def _problem(evidence: Evidence, stage: str, changes: Changes) -> str:
             f"an error of {error:.0%}."
         )
     own = " and ".join(f"{name} {getattr(layer.element, name):,}" for name in changes)
-    return (
-        _stuck_neurons(evidence, _MOSTLY_STUCK)
-        or f"With {own}, the neurons lose part of the signal."
-    )
+    stuck = _stuck_neurons(evidence, _MOSTLY_STUCK)
+    return stuck or f"With {own}, the neurons lose part of the signal."
 
 
 def _stuck_neurons(evidence: Evidence, share: float) -> str | None:

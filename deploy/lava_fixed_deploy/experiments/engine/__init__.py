@@ -83,9 +83,8 @@ class Engine:
 
     def _dispatch(self, runner: Runner, tasks: list[str]) -> Generator[tuple[str, str], None, None]:
         if self.scheduler and tasks:
-            yield from run_on_cluster(
-                partial(_run_remotely, code_hash(), runner), tasks, self.scheduler
-            )
+            remote = partial(_run_remotely, code_hash(), runner)
+            yield from run_on_cluster(remote, tasks, self.scheduler)
             return
         jobs = self.jobs or joblib.cpu_count()
         # Starting here also compiles the kernels once, for all the processes.
@@ -123,9 +122,8 @@ def _run_in_processes(runner: Runner, tasks: list[str], jobs: int) -> Iterator[t
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", r"\d+ tasks .* (cancelled|not used)")
-            yield from pool(
-                joblib.delayed(_run_as_child)(os.getpid(), runner, task) for task in tasks
-            )
+            call = joblib.delayed(_run_as_child)
+            yield from pool(call(os.getpid(), runner, task) for task in tasks)
     except BrokenExecutor as error:
         raise LavaFixedError(
             "A worker process died, perhaps for want of memory. Run it again with fewer jobs."

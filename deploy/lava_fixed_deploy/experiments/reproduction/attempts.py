@@ -35,17 +35,13 @@ def run_attempt(
         if layer is None:
             outputs = [X / np.float32(255) if data.n_test else X]
         else:
-            fitted = PaperLayer(**layer, scaling="shared" if data.n_test else "minmax").fit(
-                X[:n_train]
-            )
+            scaling = "shared" if data.n_test else "minmax"
+            fitted = PaperLayer(**layer, scaling=scaling).fit(X[:n_train])
             outputs = _outputs(fitted, X, sizes, thresholds_mv)
-        by_fold.append(
-            [
-                _read_out(output, y_index, n_train)
-                | {"layer_spikes": float(output.sum() / len(X)) if thresholds_mv else 0.0}
-                for output in outputs
-            ]
-        )
+        scores = [_read_out(output, y_index, n_train) for output in outputs]
+        for score, output in zip(scores, outputs, strict=True):
+            score["layer_spikes"] = float(output.sum() / len(X)) if thresholds_mv else 0.0
+        by_fold.append(scores)
     return [
         {name: float(np.mean([fold[name] for fold in folds])) for name in folds[0]}
         for folds in zip(*by_fold, strict=True)

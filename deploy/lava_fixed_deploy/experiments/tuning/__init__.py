@@ -151,10 +151,8 @@ def tune(
     final = search.score(_finalists(first, budget, max_loss or 0)) if first[0].screened else []
 
     def result(choice: Contender, classifier: FixedWeightClassifier | None) -> Tuning:
-        chosen = base | choice.point
-        return Tuning(
-            budget, max_loss, search.validation, first + final, choice, chosen, classifier
-        )
+        chosen, contenders = base | choice.point, first + final
+        return Tuning(budget, max_loss, search.validation, contenders, choice, chosen, classifier)
 
     tried = [c.point for c in final]
     rest = [c for c in first if c.point not in tried]
@@ -254,7 +252,6 @@ class _Search:
                 for name in folds[0]
                 if name != "miss"
             }
-            contenders.append(
-                Contender(point, limit is not None, means | {"miss": miss}, self._measure)
-            )
+            figures = means | {"miss": miss}
+            contenders.append(Contender(point, limit is not None, figures, self._measure))
         return contenders

@@ -39,7 +39,6 @@ def search_space(
             space["weight_bits"] = [4, None]
     if fewest := settings.get("max_spikes"):
         check_integer("max_spikes", fewest, 1, MAX_STEPS)
-        space["n_steps"] = [n for n in space["n_steps"] if n >= fewest] or [
-            1 << (fewest - 1).bit_length()
-        ]
+        enough = [n for n in space["n_steps"] if n >= fewest]
+        space["n_steps"] = enough or [1 << (fewest - 1).bit_length()]
     return {name: values for name, values in space.items() if name not in settings} | grid

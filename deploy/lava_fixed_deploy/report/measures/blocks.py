@@ -17,11 +17,9 @@ _THREADED_COUNTS = 1 << 17
 def map_samples(work: Callable[[slice], Result], layer: Layer, n_samples: int) -> Iterator[Result]:
     """Yield ``work(block)`` for blocks small enough to hold every signal at every step."""
     n_steps = layer.n_steps if layer.element.spiking or layer.encoder.kind == "poisson" else 1
-    values_per_sample = n_steps * max(
-        layer.n_neurons, layer.geometry.windows.size, layer.n_features
-    )
+    widest = max(layer.n_neurons, layer.geometry.windows.size, layer.n_features)
     with threadpool_limits(1, "blas"):
-        yield from map_blocks(work, n_samples, _BLOCK_VALUES // values_per_sample + 1)
+        yield from map_blocks(work, n_samples, _BLOCK_VALUES // (n_steps * widest) + 1)
 
 
 def map_fits(fit: Callable[[int], Result], n_fits: int, n_counts: int) -> list[Result]:

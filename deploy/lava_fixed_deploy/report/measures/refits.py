@@ -89,9 +89,8 @@ class Refits:
 
     def weight_choices(self) -> dict[int, Changes]:
         own, threshold = self.network.layer.weight_bits, self.settings["threshold"]
-        choices: dict[int, Changes] = {
-            bits: {"weight_bits": bits} for bits in sorted({*_BITS, own})
-        }
+        tried = sorted({*_BITS, own})
+        choices: dict[int, Changes] = {bits: {"weight_bits": bits} for bits in tried}
         if threshold is not None:
             # A threshold counts in weights, so it must grow with them.
             for bits, changes in choices.items():

@@ -67,9 +67,8 @@ def observe(network: Network, inputs: np.ndarray) -> Observation:
             current = _current_range(drive, lif.current_decay)
             ranges = {"current": current, "voltage": _range(voltages)}
         # Lava holds every weight doubled, except those of a convolution into adders.
-        ranges["layer's accumulator"] = _range(drive).times(
-            2 if lif.spiking or isinstance(layer.geometry, Dense) else 1
-        )
+        doubled = lif.spiking or isinstance(layer.geometry, Dense)
+        ranges["layer's accumulator"] = _range(drive).times(2 if doubled else 1)
         ranges["readout's accumulator"] = _range(arriving).times(2)
         ranges["class total"] = _range(totals)
         return ranges, active.sum(axis=0, dtype=np.int32), len(totals)

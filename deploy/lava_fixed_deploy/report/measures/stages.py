@@ -1,7 +1,5 @@
 """From the unquantized network to the deployed one, rounding one more thing at each stage."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from lava_fixed.model import Model
@@ -24,17 +22,13 @@ STAGES = {
 _CHUNK_VALUES = 1 << 21
 
 
-class Descent(NamedTuple):
-    predictions: dict[str, np.ndarray]
-    """By stage: each sample's class index, from the readout that was trained."""
-    counts: dict[str, np.ndarray]
-    """By stage, up to the neurons: the counts of the samples kept."""
-
-
 def descend(
     model: Model, origin: Origin, X: np.ndarray, inputs: np.ndarray, kept: np.ndarray
-) -> Descent:
-    """Run every stage on flat ``X``, whose 8-bit form is ``inputs``. ``kept`` is a bool mask."""
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """Run every stage on flat ``X``, whose 8-bit form is ``inputs``. ``kept`` is a bool mask.
+
+    By stage: the class indices from the trained readout, and the counts of the samples kept.
+    """
     layer = model.network.layer
     simulator = LayerSimulator(layer, n_threads=1)
 
@@ -70,7 +64,7 @@ def descend(
         dict(zip(STAGES, map(np.concatenate, zip(*blocks, strict=True)), strict=False))
         for blocks in zip(*results, strict=True)
     )
-    return Descent(predictions, counts)
+    return predictions, counts
 
 
 def logits(origin: Origin, counts: np.ndarray) -> np.ndarray:
