@@ -55,6 +55,7 @@ def pack(model: "Model") -> tuple[Header, Arrays]:
     header, arrays = _pack_network(model.network)
     arrays["scaler.knots"] = model.scaler.knots
     header |= {
+        "scaler": {},  # Version 1 lists every part, even one that holds only arrays.
         "classes": model.classes.tolist(),
         "classes_dtype": "str" if model.classes.dtype.kind == "U" else model.classes.dtype.name,
         "feature_names": model.feature_names,

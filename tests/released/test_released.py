@@ -30,7 +30,6 @@ def test_saving_it_again_loses_nothing(name, tmp_path):
     Model.load(FOLDER / f"{name}.npz").save(tmp_path / "again.npz")
     with np.load(FOLDER / f"{name}.npz") as before, np.load(tmp_path / "again.npz") as after:
         old, new = (json.loads(bytes(file["header"])) for file in (before, after))
-        assert old.pop("scaler") == {}
         assert old == new
         for key in set(before) - {"header"}:
             np.testing.assert_array_equal(before[key], after[key], strict=True)
