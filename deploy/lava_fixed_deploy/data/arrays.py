@@ -16,6 +16,7 @@ import numpy as np
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import MAX_FEATURES, check_size
 from lava_fixed.plumbing.archive import DAMAGE
+from lava_fixed_deploy.data.labels import listed
 from lava_fixed_deploy.data.samples import BLOCK_BYTES, MAX_DATA_BYTES, Data, Request
 
 GZIP_MAGIC, ZIP_MAGIC, IDX_MAGIC = b"\x1f\x8b", b"PK\x03\x04", b"\0\0"
@@ -91,26 +92,31 @@ def _idx_array(file: IO[bytes], name: str) -> _Array:
     return _Array(file, name, shape, np.dtype(_IDX_TYPES[kind]))
 
 
-def read_npz(path: Path, request: Request) -> Iterator[Data]:
+def open_zip(path: Path, name: str) -> zipfile.ZipFile:
     if not path.is_file():
-        raise LavaFixedError("An .npz file cannot be read through a pipe. Give its path.")
-    with _blame(request.name):
-        archive = zipfile.ZipFile(path)
-    with archive:
-        members = archive.namelist()
-        if "X.npy" not in members:
-            advice = "Save it with numpy.savez(path, X=X, y=y)."
-            if "header.npy" in members:
-                advice = "It looks like a model: give MODEL first, and then DATA."
-            elif "[Content_Types].xml" in members or "content.xml" in members:
-                advice = "It looks like a spreadsheet: save it as CSV."
-            raise LavaFixedError(f"{request.name} holds no array named X. {advice}")
-        if request.need_labels and "y.npy" not in members:
-            raise LavaFixedError(f"{request.name} holds no array named y, for the labels.")
-        X = _npy_array(archive, "X", request.name)
-        _check_samples(X)
-        labelled = request.read_labels and "y.npy" in members
-        yield from _samples(X, _npy_array(archive, "y", request.name) if labelled else None)
+        raise LavaFixedError(f"{name}: .npz, .xlsx and zip files cannot be read through a pipe.")
+    with _blame(name):
+        return zipfile.ZipFile(path)
+
+
+def read_npz(archive: zipfile.ZipFile, request: Request) -> Iterator[Data]:
+    members = archive.namelist()
+    if "X.npy" not in members:
+        advice = "Save it with numpy.savez(path, X=X, y=y)."
+        if "header.npy" in members:
+            advice = "It looks like a model: give MODEL first, and then DATA."
+        elif not any(member.endswith(".npy") for member in members):
+            kind, advice = f"a zip archive of {listed(members, 3)}", "Unpack it first."
+            if "[Content_Types].xml" in members or "content.xml" in members:
+                kind, advice = "an office document, but no .xlsx workbook", "Save it as CSV."
+            raise LavaFixedError(f"{request.name} is {kind}. {advice}")
+        raise LavaFixedError(f"{request.name} holds no array named X. {advice}")
+    if request.need_labels and "y.npy" not in members:
+        raise LavaFixedError(f"{request.name} holds no array named y, for the labels.")
+    X = _npy_array(archive, "X", request.name)
+    _check_samples(X)
+    labelled = request.read_labels and "y.npy" in members
+    yield from _samples(X, _npy_array(archive, "y", request.name) if labelled else None)
 
 
 def _npy_array(archive: zipfile.ZipFile, key: str, source: str) -> _Array:
@@ -149,8 +155,12 @@ def _samples(X: _Array, labels: _Array | None) -> Iterator[Data]:
     y = None if labels is None else _read_labels(labels, X.shape[0])
     start = 0
     for block in X.blocks():
-        if block.dtype.kind == "f" and not np.isfinite(block).all():
-            sample, *place = np.argwhere(~np.isfinite(block))[0].tolist()
+        faulty = ~np.isfinite(block)
+        if block.ndim == 2 and faulty.any():
+            # In rows, NaN is an empty cell, so long as the sample has another value.
+            faulty = np.isinf(block) | faulty.all(axis=1, keepdims=True)
+        if faulty.any():
+            sample, *place = np.argwhere(faulty)[0].tolist()
             raise LavaFixedError(
                 f"{X.name}: the value at {[start + sample, *place]} is "
                 f"{block[sample][tuple(place)]}. Fill it in or remove the sample."

@@ -1,44 +1,70 @@
 """From a stream of delimited text to cells, by DuckDB, a block of rows at a time.
 
-DuckDB is asked to guess only the delimiter. Left to guess the rest, it drops rows without a word:
-one that starts with ``#``, and all those above a row that is too long.
+DuckDB is asked to guess nothing. Left to guess, it drops rows without a word: one that starts with
+``#``, and all those above a row that is too long. One odd row also spoils its choice of delimiter.
 """
 
+import codecs
 import io
+import logging
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO
 
-import charset_normalizer
 import duckdb
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import check_size
-from lava_fixed_deploy.data.samples import BLOCK_BYTES, MAX_COLUMNS, MAX_LINE_CHARACTERS
+from lava_fixed_deploy.data.samples import BLOCK_BYTES, MAX_COLUMNS, MAX_LINE_CHARACTERS, Request
 
 _LEAST_BLOCK_ROWS = 4096
-_SNIFFED_LINES = 60
+_FIRST_LINES = 1000
+_VOTING_LINES = 30
 _QUOTED = re.compile(r'"[^"]*"')
-_DECIMAL_COMMA = re.compile(r"(?m)(^|[;\t|])([-+ .\d]*\d),(?=\d[-+\deE ]*([;\t|]|$))")
+_DECIMAL_COMMA = re.compile(r"(?<![^;|\s])([-+.\d]*\d),(?=\d+([eE][-+]?\d+)?(?![^;|\s]))")
+_SPACED_CELL = re.compile(r'"[^"]*"(?!\S)|\S+')
 _LAST_ROW = "\x1e"
 """Follows each block, since DuckDB lets an open quote swallow the rest. It strips to nothing."""
 _DIALECT = """header=false, skip=0, comment='', quote='"', escape='"', null_padding=true,
-    parallel=false"""
+    nullstr='\x1f', parallel=false"""
+"""Only a cell that its row is too short to have is NULL."""
+
+log = logging.getLogger(__name__)
 
 
-def text_blocks(file: IO[bytes], head: bytes, name: str) -> Iterator[str]:
-    """Whole rows of text. ``head`` is the start of ``file``, which has not been consumed."""
-    whole_characters = head[: head.rfind(b"\n") + 1] if b"\0" not in head else head
-    matches = charset_normalizer.from_bytes(
-        whole_characters or head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.1
-    )
-    encodings = [codec for match in matches for codec in match.could_be_from_charset]
-    encoding = "utf_8_sig" if "utf_8" in encodings or not encodings else encodings[0]
-    text = io.TextIOWrapper(file, encoding)
+def connect() -> duckdb.DuckDBPyConnection:
+    database = duckdb.connect(config={"threads": 1, "autoload_known_extensions": False})
+    return database.execute("SET enable_progress_bar = false")
+
+
+def text_of(file: IO[bytes], head: bytes, request: Request) -> IO[str]:
+    """``head`` is the start of ``file``, which has not been consumed."""
+    encoding = request.encoding or "utf-8"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif head.startswith(codecs.BOM_UTF8):
+        encoding = "utf-8-sig"
+    elif not request.encoding and b"\0" not in head:
+        try:
+            codecs.getincrementaldecoder(encoding)().decode(head, len(head) < BLOCK_BYTES)
+        except UnicodeError:
+            encoding = "cp1252"
+            log.warning(
+                "%s is not Unicode, and is read as Windows-1252. If its letters come out wrong, "
+                "name another with --encoding.",
+                request.name,
+            )
+    return io.TextIOWrapper(file, encoding)
+
+
+def text_blocks(file: IO[bytes], head: bytes, request: Request) -> Iterator[str]:
+    """Whole rows of text."""
+    name, text = request.name, text_of(file, head, request)
     # Each query has a cost for each column, so wide tables take larger blocks.
     n_lines = max(head.count(b"\n"), head.count(b"\r"), 1)
     block_size = int(np.clip(_LEAST_BLOCK_ROWS * len(head) / n_lines, BLOCK_BYTES, 8 * BLOCK_BYTES))
@@ -62,8 +88,8 @@ def text_blocks(file: IO[bytes], head: bytes, name: str) -> Iterator[str]:
             yield block
     except UnicodeError:
         raise LavaFixedError(
-            f"{name} is not text in a known encoding, an .npz file or an IDX file. "
-            'Save a table as "CSV UTF-8".'
+            f"{name} is not text in {request.encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor "
+            'another kind of data. Name its encoding with --encoding, or save it as "CSV UTF-8".'
         ) from None
 
 
@@ -76,6 +102,20 @@ def _has_long_line(block: str) -> bool:
     return False
 
 
+def _vote(lines: list[str]) -> str:
+    """The mark that parts most of ``lines`` alike, into the most cells. A space is the last resort."""
+    # Decimal commas would outvote the semicolons.
+    lines = [_DECIMAL_COMMA.sub(r"\1.", line.strip("\n ").removesuffix(";")) for line in lines]
+    scores = {}
+    for mark in "\t;|,":
+        counts = Counter(line.count(mark) for line in lines if mark in line)
+        if 2 * counts.total() >= len(lines):
+            [(count, n_lines)] = counts.most_common(1)
+            scores[mark] = (n_lines > 0.9 * len(lines), count)
+    spaced = all(len(line.split()) > 1 for line in lines[-2:])
+    return max(scores, key=scores.__getitem__, default=" " if spaced else "")
+
+
 class CellReader:
     """Splits blocks of text into columns named ``c0``, ``c1``, ..., and evaluates SQL on them.
 
@@ -83,33 +123,44 @@ class CellReader:
     column more than the first rows fill, to catch a later row that is too long.
     """
 
-    def __init__(self, first_block: str, name: str, scratch: Path) -> None:
+    def __init__(self, first_block: str, name: str, scratch: Path, converted: bool = False) -> None:
         self.name = name
+        self.converted = converted
+        """Whether the text was made from a file that has cells of its own."""
         self.rows_before = 0
         """In the blocks before this one."""
         self._n_rows = 0
         self._path = scratch / "block.csv"
         self._source = "'" + str(self._path).replace("'", "''") + f"', {_DIALECT}"
-        self._database = duckdb.connect(config={"threads": 1, "autoload_known_extensions": False})
-        self._database.execute("SET enable_progress_bar = false")
+        self._database = connect()
 
         unquoted = _QUOTED.sub("text", first_block[: 2 * MAX_LINE_CHARACTERS]).replace('"', "x")
-        lines = list(islice(filter(str.strip, io.StringIO(unquoted)), _SNIFFED_LINES)) or [""]
-        widest = max(line.count(mark) for line in lines for mark in ",;\t|") + 1
-        check_size("columns", widest, MAX_COLUMNS, "Save wide data as .npz.")
-        # Commas in a title, or decimal ones, would outvote the semicolons.
-        sample = _DECIMAL_COMMA.sub(r"\1\2.", "".join(lines[len(lines) // 2 :]))
-        self._path.write_bytes(sample.encode())
-        with self._refusing():
-            [(delimiter, n_columns)] = self._database.execute(
-                f"SELECT Delimiter, len(Columns) FROM sniff_csv({self._source}, all_varchar=true)"
-            ).fetchall()
-        self.delimiter: str = delimiter if n_columns > 1 else ","
-        self.n_columns = max(line.count(self.delimiter) for line in lines) + 2
+        lines = list(islice(filter(str.strip, io.StringIO(unquoted)), _FIRST_LINES)) or [""]
+        # Titles come first, and have no say.
+        voters = lines[len(lines) // 2 :][-_VOTING_LINES:]
+        ended = all(line.rstrip().endswith(";") for line in voters)
+        self.mark = "," if converted else _vote(voters) or (";" if ended else ",")
+        """What parts the cells in the file."""
+        self._semicolon_ended = ended and self.mark != ";"
+        widths = [
+            len(line.split()) if self.mark == " " else line.count(self.mark) + 1 for line in lines
+        ]
+        check_size("columns", max(widths) - converted, MAX_COLUMNS, "Save wide data as .npz.")
+        self.n_columns = max(widths) + 1
+        self.n_titles = next(n for n, width in enumerate(widths) if 2 * width > widths[-1])
+        """Roughly."""
 
     def load(self, block: str) -> None:
         """Make ``block`` the text that is read."""
         self.rows_before += self._n_rows
+        self._n_rows = 0
+        if self._semicolon_ended:
+            block = re.sub(r"(?m); *$", "", block)
+        if self.mark == " ":
+            split = _SPACED_CELL.findall if '"' in block else str.split
+            # The mark of a comment stays with its first word, as it does in other tables.
+            block = "\n".join("\t".join(split(line)) for line in block.split("\n"))
+            block = block.replace("#\t", "# ")
         # DuckDB passes over an empty line, but not one that holds a space.
         filled = f"\n{block}".replace("\n\n", "\n \n").replace("\n\n", "\n \n")[1:]
         # Spreadsheets leave no-break spaces beside numbers, where DuckDB takes only plain ones.
@@ -117,10 +168,10 @@ class CellReader:
         self._path.write_bytes("\n".join([filled.removesuffix("\n"), _LAST_ROW]).encode())
 
     def rows(self, start: int, n_rows: int) -> list[list[str]]:
-        """Rows of cells, without the spaces around them."""
+        """Rows of cells, without the spaces around them. A short row stays short."""
         with self._refusing():
             rows = self._query("*", f"LIMIT {n_rows} OFFSET {start}").fetchall()
-        return [[(cell or "").strip() for cell in row] for row in rows]
+        return [[cell.strip() for cell in row if cell is not None] for row in rows]
 
     def evaluate(self, expressions: Sequence[str]) -> list[np.ndarray]:
         """One array, with an entry for each row, for each expression. NULL is masked."""
@@ -138,9 +189,10 @@ class CellReader:
 
     def _query(self, selection: str, tail: str = "") -> duckdb.DuckDBPyConnection:
         columns = ", ".join(f"c{column}: 'VARCHAR'" for column in range(self.n_columns))
+        delimiter = self.mark.replace(" ", "\t")
         return self._database.execute(
             f"SELECT {selection} FROM read_csv({self._source}, auto_detect=false, "
-            f"delim='{self.delimiter}', columns={{{columns}}}, "
+            f"delim='{delimiter}', columns={{{columns}}}, "
             f"max_line_size={4 * MAX_LINE_CHARACTERS}, "
             f"buffer_size={8 * MAX_LINE_CHARACTERS}) {tail}"
         )

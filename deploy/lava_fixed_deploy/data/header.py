@@ -1,22 +1,20 @@
-"""Where a table starts, and whether with a header. Samples are the rows that hold numbers."""
+"""Where a table starts, and whether with a header."""
 
-import re
+from collections import Counter
 from statistics import median_high
 
 import numpy as np
 
+from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy.data.samples import Request
+from lava_fixed_deploy.data.values import filled, is_number, is_word
 
 Row = list[str]
-_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
 _LEAST_ODDS = 50
 """Against a sample's numbers being as unlike their columns, before they are taken for names."""
 _LONG_SERIES = 8
-
-
-def is_number(cell: str) -> bool:
-    """Whether a cell is meant as a number, with either decimal mark. DuckDB reads its value."""
-    return cell.isdecimal() or _NUMBER.fullmatch(cell) is not None
+_LAST_ROWS = 30
+_LEAST_ROWS = 10
 
 
 def extent(row: Row) -> int:
@@ -26,57 +24,85 @@ def extent(row: Row) -> int:
 
 def find_header(rows: list[Row], request: Request) -> tuple[int, bool]:
     """The place of the first row below any titles, and whether that row is a header."""
+    if request.header:
+        if not any(map(any, rows[request.header - 1 : request.header])):
+            raise LavaFixedError(f"{request.name}, row {request.header} is empty, and no header.")
+        return request.header - 1, True
     places = [place for place, row in enumerate(rows) if any(row)]
-    filled = [rows[place] for place in places]
-    sizes = [sum(map(bool, row)) for row in filled]
-    usual = median_high(sizes[len(sizes) // 2 :])
+    rows = [rows[place] for place in places]
+    start = _count_titles(rows, places)
+    if request.header == 0:
+        return places[start], False
+    is_header = _is_header(rows[start], rows[start + 1 :], request)
+    if is_header is None:
+        raise LavaFixedError(
+            f"{request.name}, row {places[start] + 1} could be the header or a sample. Give "
+            f"--header {places[start] + 1}, or --header 0 if there is none."
+        )
+    return places[start], is_header
+
+
+def _count_titles(rows: list[Row], places: list[int]) -> int:
+    sizes = [sum(map(bool, row)) for row in rows]
+    last = range(len(rows))[len(rows) // 2 :][-_LAST_ROWS:]
+    usual = median_high(sizes[number] for number in last)
+
+    def is_sample(number: int) -> bool:
+        others = [rows[other] for other in last if other > number]
+        recurs = [
+            cell in column for cell, *column in zip(rows[number], *others, strict=True) if cell
+        ]
+        return _has_numbers(rows[number]) or (sizes[number] > 1 and 3 * sum(recurs) >= len(recurs))
+
     # A title fills fewer cells than a sample does, or else stands apart from the header below it.
     start = next(number for number, size in enumerate(sizes) if size >= usual)
     stands_apart = start + 2 < len(places) and places[start + 1] > places[start] + 1
-    if stands_apart and sizes[start + 1] >= usual and not _is_sample(filled[start + 1]):
+    if stands_apart and sizes[start + 1] >= usual and not is_sample(start + 1):
         start += 1
     # Of several comments, only the last can be a header, as numpy.savetxt writes one.
-    while filled[start][0].startswith("# ") and start + 1 < len(filled):
-        if _is_sample(filled[start + 1]):
+    while rows[start][0].startswith("# ") and start + 1 < len(rows):
+        if not rows[start + 1][0].startswith("# ") and is_sample(start + 1):
             break
         start += 1
     # A header with a gap, or a sample with gaps, is no title.
-    while start and _is_sample(filled[start]):
-        if 2 * sizes[start - 1] <= usual and not _is_sample(filled[start - 1]):
+    while start and is_sample(start) and not rows[start][0].startswith("# "):
+        if 2 * sizes[start - 1] <= usual and not is_sample(start - 1):
             break
         start -= 1
-    return places[start], _is_header(filled[start], filled[start + 1 :], request)
+    return start
 
 
-def _is_sample(row: Row) -> bool:
+def _has_numbers(row: Row) -> bool:
     n_numbers = sum(map(is_number, row))
-    return n_numbers > 0 and 3 * n_numbers >= sum(map(bool, row))
+    return n_numbers > 0 and 3 * n_numbers >= len(filled(row))
 
 
-def _is_header(row: Row, below: list[Row], request: Request) -> bool:
+def _is_header(row: Row, below: list[Row], request: Request) -> bool | None:
+    """None where the row could be either."""
     model, label = request.model, request.label
     if model and model.feature_names and set(model.feature_names) <= set(row):
         return True
     if label and label in row and not is_number(label):
         return True
-    # A row of mostly text is a header, unless it has numbers and the next row is mostly text too.
-    like_next = any(map(is_number, row)) and below and not _is_sample(below[0])
-    if not _is_sample(row) and not like_next:
-        return True
-    return bool(below) and _numbers_are_names(row, below)
-
-
-def _numbers_are_names(row: Row, below: list[Row]) -> bool:
-    """Names can be numbers: years, wavelengths, or the 0, 1, 2, ... that pandas writes."""
-    columns = [[other[column] for other in below] for column in range(len(row))]
-    words = [column for column, cell in enumerate(row) if cell and not is_number(cell)]
-    if any(row[column] in columns[column] for column in words):
-        return False
-    over_numbers = [column for column in words if all(map(is_number, columns[column]))]
-    # One word over numbers could be a missing value, unless it is where the label is.
+    known = set(map(str, model.classes.tolist()) if model else ()).union(
+        *request.categories.values()
+    )
+    columns = [filled(other[column] for other in below) for column in range(len(row))]
+    words = [column for column, cell in enumerate(row) if is_word(cell)]
+    numbered = [column for column, cell in enumerate(row) if is_number(cell)]
+    n_recurring = sum(row[column] in columns[column] or row[column] in known for column in words)
+    over_numbers = [c for c in words if 2 * sum(map(is_number, columns[c])) > len(columns[c])]
+    over_numbers = [column for column in over_numbers if row[column] not in columns[column]]
+    if not numbered:
+        if over_numbers or 2 * n_recurring < len(words):
+            return True
+        return False if n_recurring == len(words) or n_recurring > 2 else None
+    # Names can be numbers: years, wavelengths, or the 0, 1, 2, ... that pandas writes.
+    if n_recurring or not below:
+        return not below and not n_recurring and not _has_numbers(row)
+    # One word over numbers could be a slip, unless it is where the label is.
     if len(over_numbers) > 1 or extent(row) - 1 in over_numbers:
         return True
-    numbered = [column for column, cell in enumerate(row) if is_number(cell)]
     names = [row[column] for column in numbered]
     counting = [str(n) for n in range(max(len(names), 2))]
     if names == counting:
@@ -85,16 +111,25 @@ def _numbers_are_names(row: Row, below: list[Row]) -> bool:
     # pandas.concat names a label 0, before or after the other columns.
     if len(names) > 4 and names in (["0", *counting[:-1]], [*counting[:-1], "0"]):
         return True
+    series = any(map(_is_series, (names, names[1:], names[:-1])))
     n_unlike = sum(_is_unlike(row[column], columns[column]) for column in numbered)
-    if 2 * n_unlike <= len(names) or (len(below) + 1) ** min(n_unlike, 9) < _LEAST_ODDS:
-        return False
-    # An outlier is unlike its columns too, but has a label like others, and forms no series.
-    over_labels = any(len(set(columns[column])) < len(below) for column in words)
-    return over_labels or any(map(_is_series, (names, names[1:], names[:-1])))
+    if 2 * n_unlike > len(names) and (len(below) + 1) ** min(n_unlike, 9) >= _LEAST_ODDS:
+        # An outlier is unlike its columns too, but has a label like others, and forms no series.
+        return series or any(len(set(columns[column])) < len(columns[column]) for column in words)
+    # A word that is new to a column whose values all recur is its name, or else a rare class.
+    if any(_all_recur(columns[column]) for column in words):
+        return True if len(names) > 3 and _is_series(names) else None
+    return False
+
+
+def _all_recur(cells: Row) -> bool:
+    return len(cells) >= _LEAST_ROWS and min(Counter(cells).values()) > 1
 
 
 def _is_unlike(cell: str, column: Row) -> bool:
     """Whether a number is whole where the others are not, or lies far outside their range."""
+    if not column:
+        return False
     if cell.isdecimal() and not any(other.lstrip("-").isdecimal() for other in column):
         return True
     value, *others = _values([cell, *column])

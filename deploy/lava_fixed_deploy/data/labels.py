@@ -1,7 +1,8 @@
-"""Labels: they stay as written, and compare directly with a model's classes."""
+"""Labels and names. Labels stay as written, and compare directly with a model's classes."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,7 +14,7 @@ _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*")
 _MAX_FRACTIONAL_CLASSES = 10
 _SAVETXT_NUMBER = re.compile(r"-?\d\.\d{18}e[-+]\d+")
 _MISSING = {"na", "n/a", "#n/a", "nan", "<na>", "null", "?"}
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
 def spelling_key(label: object) -> str:
@@ -23,12 +24,26 @@ def spelling_key(label: object) -> str:
     return text.casefold() if len(text) > 2 else text
 
 
+def name_key(name: str) -> str:
+    """What two spellings of one column name share."""
+    return " ".join(re.split(r"[\s_.]+", unicodedata.normalize("NFKC", name).casefold())).strip()
+
+
+def two_spellings(texts: Iterable[str]) -> tuple[str, str] | None:
+    """Two of ``texts`` that seem to mean the same."""
+    spellings: dict[str, str] = {}
+    for text in texts:
+        if (other := spellings.setdefault(spelling_key(text), text)) != text:
+            return other, text
+    return None
+
+
 def training_labels(y: np.ndarray, where: str, *, guessed: bool) -> np.ndarray:
     """Check that ``y`` names classes. Text becomes integers only where that changes no spelling.
 
     ``guessed`` says that the labels are a table's last column, which the user did not name.
     """
-    classes, index = _distinct(y)
+    classes, index = distinct(y)
     texts = [str(label) for label in classes]
     if len(classes) < 2:
         raise LavaFixedError(f'{where}: there is only one class, "{texts[0]}". Training needs two.')
@@ -43,14 +58,13 @@ def training_labels(y: np.ndarray, where: str, *, guessed: bool) -> np.ndarray:
         raise LavaFixedError(
             f'{where}: "{words[0]}" among numbers is a missing label. Fill it in or remove the row.'
         )
-    if str(y[-1]).casefold() in _SUMMARIES and (index == index[-1]).sum() == 1:
+    if str(y[-1]).casefold() in SUMMARIES and (index == index[-1]).sum() == 1:
         raise LavaFixedError(f'{where}: the last row, "{y[-1]}", sums up the others. Remove it.')
-    spellings: dict[str, str] = {}
-    for text in texts:
-        if (other := spellings.setdefault(spelling_key(text), text)) != text:
-            raise LavaFixedError(
-                f'{where}: "{other}" and "{text}" look like one class. Spell them alike, or apart.'
-            )
+    if twins := two_spellings(texts):
+        raise LavaFixedError(
+            f'{where}: "{twins[0]}" and "{twins[1]}" look like one class. Spell them alike, or '
+            "apart."
+        )
     if y.dtype.kind not in "OU":
         return y
     if all(map(_PLAIN_INTEGER.fullmatch, texts)):
@@ -64,7 +78,7 @@ def model_labels(y: np.ndarray, request: Request, where: str) -> np.ndarray | No
     classes = request.model.classes
     known = {spelling_key(label): label for label in classes.tolist()}
     known |= {str(label): label for label in classes.tolist()}
-    found, index = _distinct(y)
+    found, index = distinct(y)
     texts = [str(label) for label in found]
     matches = [known.get(text, known.get(spelling_key(text))) for text in texts]
     numeric = classes.dtype.kind not in "OU"
@@ -85,7 +99,7 @@ def model_labels(y: np.ndarray, request: Request, where: str) -> np.ndarray | No
     return None
 
 
-def _distinct(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def distinct(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """As `numpy.unique` with its inverse, which is slow to sort a million Python strings."""
     values = np.array(sorted(set(y)), object) if y.dtype == object else np.unique(y)
     return values, np.searchsorted(values, y)

@@ -5,34 +5,19 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median_high
+from statistics import median_high, median_low
 from string import digits
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed_deploy.data.header import Row, extent, find_header, is_number
-from lava_fixed_deploy.data.labels import listed, spelling_key
+from lava_fixed_deploy.data.header import Row, extent, find_header
+from lava_fixed_deploy.data.labels import listed, name_key, spelling_key
+from lava_fixed_deploy.data.leaks import REMARK_NAME, why_no_feature
 from lava_fixed_deploy.data.samples import Request
+from lava_fixed_deploy.data.values import filled, is_number
 
-_QUANTITY = re.compile(r"(\W*|np\.\w+\()\d[\d.,\s]*([^\d\s]{0,8}(\s\D{1,4})?|(±|\+/-).*)")
-"""A number with a sign, a unit or an error, such as $5 or 12 kg: a faulty feature, not a name."""
-_IDENTIFIER_NAME = re.compile(r"(.+ )?id|id .+|row ?names?")
-_COUNTER_NAME = re.compile(
-    r"(index|idx|row|sample|serial|record|obs|observation|case|subject|patient|s[lr]?(?= ?n))?"
-    r" ?(no|nr|number|#)?"
-)
-"""These can name a measurement too, such as NO for nitric oxide, so the values must agree."""
-_INDEX_NAME = re.compile(r"(unnamed: \d+)?")
-_REMARK_NAME = re.compile(r"(remark|comment|note|description)s?")
-_TICK = re.compile(r"yes|no|[xyn✓✔]", re.IGNORECASE)
 _LABEL_NAME = re.compile(r"label|target|class")
-_LEAST_COUNTER_ROWS = 10
-_MOST_CATEGORIES = 10
+_PLACE_NAME = re.compile(r"column (\d+)")
 _LEAST_PIXELS = 64
-
-
-def name_key(name: str) -> str:
-    """What two spellings of one column name share."""
-    return " ".join(re.split(r"[\s_.]+", unicodedata.normalize("NFKC", name).casefold())).strip()
 
 
 @dataclass(frozen=True)
@@ -41,41 +26,59 @@ class Layout:
     """Of the samples, from 0."""
     names: list[str]
     """Of all the columns. Without a header they are ``column 1``, ``column 2``, ..."""
+    cells: list[list[str]]
+    """The first filled cells of each column."""
+    width: int
+    """The cells that a row must have."""
     features: list[int]
     label: int | None
-    empty: list[int]
-    """Columns that must stay empty: those without a name, and those left out for being empty."""
+    group: int | None
+    kept: list[int]
     left_out: dict[int, str]
     """Why training passes over a column that the user did not ask it to."""
-    feature_names: tuple[str, ...] | None
-    label_name: str | None
+    needs_names: bool
+    """Whether the features are more than the columns of a table without a header, in order."""
+
+    @property
+    def label_name(self) -> str | None:
+        return None if self.label is None else self.names[self.label]
+
+    @property
+    def unnamed(self) -> list[int]:
+        """Columns that must stay empty."""
+        return [column for column, name in enumerate(self.names) if not name]
 
 
-def find_layout(rows: list[Row], request: Request) -> Layout:
-    """Work out a table's layout from its first ``rows``."""
-    table = _Table(rows, request)
-    model = request.model
+def find_layout(rows: list[Row], n_columns: int, request: Request, *, ragged: bool) -> Layout:
+    """Work out a table's layout from its first ``rows``, which may be short if ``ragged``."""
+    table = _Table(rows, n_columns, request, ragged)
     label = None if request.label is None else table.find(request.label, "--label")
-    if model is None:
-        label = table.last_column() if label is None else label
-        features = table.training_features(label)
+    group, kept = None, []
+    if request.model is None:
+        group = None if request.group is None else table.find(request.group, "--group")
+        kept = [table.find(name, "--keep") for name in request.keep]
+        aside = {group, *(table.find(name, "--ignore") for name in request.ignore)}
+        label = table.last_column(aside) if label is None else label
+        if both := aside.intersection(kept) or {label}.intersection([group]):
+            raise LavaFixedError(f'Two options ask different things of "{table.names[min(both)]}".')
+        features = table.training_features({label, *aside}, label, kept)
         if request.label is None:
             table.check_last_is_label(label, features)
     else:
         features, label = table.model_columns(label)
-    # A model trained without a header needs names only to remember which columns it left out.
-    named = table.has_header or len(features) + 1 < len(table.columns)
-    index = table.has_header and not table.names[0]
-    unnamed = [column for column in range(index, len(rows[0])) if not table.names[column]]
+    # People leave off a remark that they do not have, and its delimiter with it.
+    needed = [c for c in table.columns if not REMARK_NAME.fullmatch(name_key(table.names[c]))]
     return Layout(
         table.first_row,
         table.names,
+        table.cells,
+        1 if ragged else max(needed + features) + 1,
         features,
         label,
-        unnamed + [column for column in table.left_out if not table.cells(column)],
+        group,
+        kept,
         table.left_out,
-        tuple(table.names[column] for column in features) if named else None,
-        None if label is None else table.names[label],
+        table.has_header or len(features) + 1 < len(table.columns),
     )
 
 
@@ -103,26 +106,41 @@ def match_names(names: Sequence[str], wanted: Sequence[str], source: str) -> lis
 class _Table:
     """A table's first rows, split into header and body."""
 
-    def __init__(self, rows: list[Row], request: Request) -> None:
+    def __init__(self, rows: list[Row], n_columns: int, request: Request, ragged: bool) -> None:
         self.request = request
         if not any(map(any, rows)):
             raise LavaFixedError(f"{request.name} is empty.")
-        start, self.has_header = find_header(rows, request)
+        padded = [row + [""] * (n_columns - len(row)) for row in rows]
+        start, self.has_header = find_header(padded, request)
         self.first_row = start + self.has_header
-        self.body = list(filter(any, rows[self.first_row :]))
+        self.body = list(filter(any, padded[self.first_row :]))
         if not self.body:
-            raise LavaFixedError(f"{request.name} has no rows of numbers.")
+            raise LavaFixedError(f"{request.name} has no rows below its header.")
+        self.cells = [filled(column) for column in zip(*self.body, strict=True)]
+        lengths = [len(row) for row in rows[self.first_row :] if any(row)]
         if self.has_header:
-            self.names = [unicodedata.normalize("NFC", name) for name in rows[start]]
+            self.names = [unicodedata.normalize("NFC", name) for name in padded[start]]
             self.names[0] = self.names[0].removeprefix("# ")  # As numpy.savetxt writes a header.
+            if not ragged and self._has_row_names(len(rows[start]), lengths):
+                self.names = ["", *self.names[:-1]]
+            if not self.names[0] and self.cells[0]:
+                self.names[0] = "Unnamed: 0"  # As pandas calls it.
         else:
-            width = median_high(extent(row) for row in self.body)
-            self.names = [f"column {n + 1}" if n < width else "" for n in range(len(rows[0]))]
+            ends = [extent(row) for row in self.body]
+            # Last cells may be empty, but a delimiter that ends every line starts no column.
+            width = max(ends) if ragged else min(median_high(lengths), max(ends))
+            if request.model and width < request.n_columns <= median_high(lengths):
+                width = request.n_columns
+            self.names = [f"column {n + 1}" if n < width else "" for n in range(n_columns)]
         self.columns = [column for column, name in enumerate(self.names) if name]
         self.left_out: dict[int, str] = {}
 
-    def cells(self, column: int) -> list[str]:
-        return [row[column] for row in self.body if row[column]]
+    def _has_row_names(self, n_names: int, lengths: list[int]) -> bool:
+        """R writes a header that is one name short, over a first column that never repeats."""
+        first = self.cells[0]
+        measured = any(is_number(cell) and not cell.isdecimal() for cell in first)
+        one_short = median_low(lengths) == n_names + 1 and bool(self.cells[n_names])
+        return one_short and len(set(first)) == len(self.body) and not measured
 
     def find(self, wanted: str, option: str) -> int:
         """The column that ``wanted`` names, or numbers from 1."""
@@ -135,33 +153,26 @@ class _Table:
             f"It has {listed([self.names[column] for column in self.columns])}."
         )
 
-    def last_column(self) -> int:
-        ignored = [self.find(name, "--ignore") for name in self.request.ignore]
-        kept = [column for column in self.columns if column not in ignored]
-        if len(kept) < 2:
+    def last_column(self, aside: set[int | None]) -> int:
+        columns = [column for column in self.columns if column not in aside]
+        if len(columns) < 2:
             raise LavaFixedError(
-                f"{self.request.name} needs a column of numbers and a column of labels, parted by "
-                "commas, semicolons or tabs."
+                f"{self.request.name} needs a column of features and a column of labels, parted by "
+                "commas, semicolons, tabs or spaces."
             )
-        return kept[-1]
+        return columns[-1]
 
-    def training_features(self, label: int) -> list[int]:
-        source = self.request.name
-        taken = {label, *(self.find(name, "--ignore") for name in self.request.ignore)}
-        features = []
+    def training_features(self, taken: set[int | None], label: int, kept: list[int]) -> list[int]:
+        source, features = self.request.name, []
         for column in (column for column in self.columns if column not in taken):
-            name, cells = self.names[column], self.cells(column)
-            if reason := self._why_no_feature(column):
+            if column not in kept and (reason := self._why_no_feature(column)):
                 self.left_out[column] = reason
-            elif not any(map(is_number, cells)):
-                raise LavaFixedError(
-                    f'{source}, column "{name}" holds text, such as "{cells[0][:40]}". If it is '
-                    "the label, name it with --label. If not, turn it into numbers or --ignore it."
-                )
             else:
                 features.append(column)
         if not features:
-            raise LavaFixedError(f"{source} has no column of numbers besides its label.")
+            reasons = [f'"{self.names[column]}" {why}' for column, why in self.left_out.items()]
+            advice = f": {reasons[0]}. --keep takes it back" if reasons else ""
+            raise LavaFixedError(f"{source} has no feature besides its label{advice}.")
         uses = Counter(self.names[column] for column in (*features, label))
         if twice := [name for name, count in uses.items() if count > 1]:
             raise LavaFixedError(f'{source} has more than one column "{twice[0]}". Rename one.')
@@ -170,12 +181,15 @@ class _Table:
     def check_last_is_label(self, last: int, features: list[int]) -> None:
         """Refuse a table such as ``label,pixel1,pixel2``, whose last column is another feature."""
         name, stem = self.names[last], self.names[last].rstrip(digits)
-        if _LABEL_NAME.fullmatch(name_key(name)) or not all(map(is_number, self.cells(last))):
+        if _LABEL_NAME.fullmatch(name_key(name)):
             return
         in_series = stem != name and stem == self.names[features[-1]].rstrip(digits)
-        n_values = len(set(self.cells(last)))
+        n_values = len(set(self.cells[last]))
         for column in (c for c in features if _LABEL_NAME.fullmatch(name_key(self.names[c]))):
-            if in_series or 1 < len(set(self.cells(column))) < n_values:
+            levels = set(self.cells[column])
+            if len({(row[column], row[last]) for row in self.body}) == len(levels) == n_values:
+                continue  # Either will do, since the other restates it.
+            if in_series or 1 < len(levels) < n_values or not all(map(is_number, levels)):
                 raise LavaFixedError(
                     f'{self.request.name}: the label could be "{self.names[column]}" or the last '
                     f'column, "{name}". Name it with --label.'
@@ -185,8 +199,14 @@ class _Table:
         """The model's features in its own order, and the label if there is one."""
         model, source = self.request.model, self.request.name
         assert model is not None
-        wanted, n_features = model.feature_names, model.network.layer.n_features
-        if wanted and (self.has_header or set(wanted) <= set(self.names)):
+        wanted, n_features = model.feature_names, self.request.n_columns
+        aside = {
+            column
+            for name in filter(None, [*self.request.ignore, self.request.group])
+            for column in self.columns
+            if name_key(name) in (name_key(self.names[column]), str(column + 1))
+        }
+        if wanted and self._goes_by_name(wanted, label, aside):
             features = match_names(self.names, wanted, source)
             if label in features:
                 raise LavaFixedError(
@@ -201,7 +221,9 @@ class _Table:
             label = self._named_label([])
         features = [column for column in self.columns if column != label]
         if len(features) > n_features:
-            features = [column for column in features if not self._why_no_feature(column)]
+            features = [column for column in features if column not in aside]
+        if len(features) > n_features:
+            features = [c for c in features if self.cells[c] and not self._why_no_feature(c)]
         if label is None and len(features) == n_features + 1:
             label = self._extra_label(features)
             features = [column for column in features if column != label]
@@ -217,6 +239,29 @@ class _Table:
                 f"{n_features:,}."
             )
         return features, label
+
+    def _goes_by_name(self, wanted: Sequence[str], label: int | None, aside: set[int]) -> bool:
+        """Names such as ``column 2`` hold only while the columns stand as they did in training."""
+        assert self.request.model is not None
+        names = [*wanted, self.request.model.label_name or ""]
+        places = [int(match[1]) for match in map(_PLACE_NAME.fullmatch, names) if match]
+        if len(places) < len(names):
+            return self.has_header or set(wanted) <= set(self.names)
+        if not set(wanted) <= set(self.names):
+            return False
+        last = self.columns[-1]
+        if self.has_header or last + 1 >= max(places):
+            return True
+        # The label is gone, or else a column that was left out is, and the label has moved up.
+        if label is not None or aside:
+            return False
+        if self._n_classes_in(last) and not any(map(self._why_no_feature, self.columns[:-1])):
+            raise LavaFixedError(
+                f"{self.request.name} has no header, and fewer columns than the training table. If "
+                f"column {last + 1} is the label, give --label {last + 1}. If not, --ignore the "
+                "columns that training left out."
+            )
+        return True
 
     def _named_label(self, features: list[int]) -> int | None:
         assert self.request.model is not None
@@ -241,48 +286,20 @@ class _Table:
         """How many of the model's classes a column holds; 0 if it mostly holds something else."""
         assert self.request.model is not None
         classes = set(map(spelling_key, self.request.model.classes.tolist()))
-        found = [key for key in map(spelling_key, self.cells(column)) if key in classes]
-        return len(set(found)) if 2 * len(found) > len(self.cells(column)) else 0
+        found = [key for key in map(spelling_key, self.cells[column]) if key in classes]
+        return len(set(found)) if 2 * len(found) > len(self.cells[column]) else 0
 
     def _looks_like_labels(self, column: int) -> bool:
         """Whether a column holds only classes, and the model's last input was seen to hold more."""
         model = self.request.model
         assert model is not None
-        knots, cells = model.scaler.knots[-1], set(self.cells(column))
+        knots, cells = model.scaler.knots[-1], set(self.cells[column])
+        if known := self.request.categories.get(self.request.n_columns - 1):
+            return bool(self._n_classes_in(column)) and cells.isdisjoint(known)
         if not 1 < self._n_classes_in(column) == len(cells):
             return False
         return not all(cell.isdecimal() and knots[0] <= int(cell) <= knots[-1] for cell in cells)
 
     def _why_no_feature(self, column: int) -> str | None:
-        """Sorted data would leak its labels through a row number, and score well on nothing."""
-        cells = self.cells(column)
-        if not cells:
-            return "is empty"
-        key = name_key(re.sub(r"(?<=[a-z])I[Dd]$", " id", self.names[column]))
-        if _INDEX_NAME.fullmatch(key) or self._counts_rows(column, key):
-            return "numbers the rows"
-        if all(map(_TICK.fullmatch, cells)):
-            return None
-        n_distinct = len(set(cells))
-        text = not any(is_number(cell) or _QUANTITY.fullmatch(cell) for cell in cells)
-        measured = 2 * sum(is_number(cell) and not cell.isdecimal() for cell in cells) > len(cells)
-        if text and (_REMARK_NAME.fullmatch(key) or 2 * len(cells) < len(self.body)):
-            return "holds remarks"
-        # Where one subject has several rows, its number still gives its label away.
-        named_so = _IDENTIFIER_NAME.fullmatch(key) and not measured
-        if named_so and n_distinct > min(0.8 * len(cells), _MOST_CATEGORIES):
-            return "names the rows"
-        return "names the rows" if text and n_distinct == len(cells) else None
-
-    def _counts_rows(self, column: int, key: str) -> bool:
-        named_so, cells = _COUNTER_NAME.fullmatch(key), self.cells(column)
-        if not (named_so or column == 0) or not all(c.isdecimal() and len(c) < 20 for c in cells):
-            return False
-        numbers = list(map(int, cells))
-        if named_so:
-            # Shuffling a table keeps its numbering distinct and in the first column.
-            shuffled = column == 0 and self.names[0] != "NO"
-            return len(set(numbers)) == len(numbers) and (shuffled or numbers == sorted(numbers))
-        if len(cells) < _LEAST_COUNTER_ROWS or len(self.columns) < 3:
-            return False
-        return any(numbers == list(range(first, first + len(cells))) for first in (0, 1))
+        first = column == 0 and len(self.columns) > 2
+        return why_no_feature(self.names[column], self.cells[column], len(self.body), first=first)

@@ -4,7 +4,7 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -12,26 +12,25 @@ from typing import IO, Any
 
 import numpy as np
 
-from lava_fixed.errors import LavaFixedError, check_integer
-from lava_fixed.limits import check_size
+from lava_fixed.errors import LavaFixedError
 from lava_fixed.model import Model
 from lava_fixed.plumbing.files import PathLike
-from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import arrays, named
 from lava_fixed_deploy.data.labels import model_labels, training_labels
-from lava_fixed_deploy.data.samples import BLOCK_BYTES, MAX_DATA_BYTES, Data, Request
+from lava_fixed_deploy.data.samples import BLOCK_BYTES, Data, Request, join
+
+_LEAST_EMPTY_ROWS = 5
+"""In fewer samples, a column may be empty by chance."""
 
 
 def load_data(
     source: PathLike,
     model: Model | None = None,
     *,
-    label: str | None = None,
-    ignore: Sequence[str] = (),
-    limit: int | None = None,
     need_labels: bool = False,
     read_labels: bool = True,
     fitting: bool = False,
+    **reading: Any,
 ) -> Data:
     """Read all of ``source``: the name of a data set, a path, or ``-`` for standard input.
 
@@ -39,36 +38,39 @@ def load_data(
     With one, columns are put in its order, and ``y`` holds its classes, or is None where the source
     has no labels and ``need_labels`` is false, or where ``read_labels`` is false.
 
-    ``label`` and ``ignore`` name columns of a table, or number them from 1. ``mnist`` means its
-    test images when there is a model, unless ``fitting`` says that they are to be learnt from.
+    ``mnist`` means its test images when there is a model, unless ``fitting`` says that they are to
+    be learnt from.
+
+    ``reading`` holds the command line's options, by the same names. Columns go by name, or by
+    number from 1:
+
+    - ``label``: the column of labels. ``group``: one that goes to ``Data.groups``, for training.
+    - ``ignore``, ``keep``: columns that are no features, and columns that are, however they look.
+    - ``limit``: the most samples to read.
+    - ``header``: the header's row, from 1, or 0 if there is none.
+    - ``decimal``: ``"."`` or ``","``. ``encoding``: any that Python knows.
     """
     training = model is None
     need_labels |= training
-    request = Request(
-        _name(source), model, label, ignore, limit, read_labels or need_labels, need_labels
-    )
-    blocks, size = [], 0
-    with progress(None, "Reading") as bar:
-        for block in _read(source, request, fitting or training):
-            size += block.X.nbytes
-            check_size(f"bytes of samples in {request.name}", size, MAX_DATA_BYTES, "Use --limit.")
-            blocks.append(block)
-            bar.update(len(block))
-    data = replace(blocks[0], X=np.concatenate([block.X for block in blocks]))
+    request = Request(_name(source), model, read_labels or need_labels, need_labels, **reading)
+    data = join(_read(source, request, fitting or training), request.name)
     if data.y is None or not request.read_labels:
         return replace(data, y=None)
-    y = np.concatenate([block.y for block in blocks])
+    y = data.y
     where = request.name + (f', column "{data.label_name}"' if data.label_name else "")
     if training:
-        return replace(data, y=training_labels(y, where, guessed=y.dtype == object and not label))
+        return replace(
+            data, y=training_labels(y, where, guessed=y.dtype == object and not request.label)
+        )
     return replace(data, y=model_labels(y, request, where))
 
 
-def stream_data(
-    source: PathLike, model: Model, *, label: str | None = None, limit: int | None = None
-) -> Generator[np.ndarray, None, None]:
-    """Yield the samples of ``source`` for ``model``, a few megabytes at a time, without labels."""
-    for block in _read(source, Request(_name(source), model, label, limit=limit), fitting=False):
+def stream_data(source: PathLike, model: Model, **reading: Any) -> Generator[Any, None, None]:
+    """Yield the samples of ``source`` for ``model``, a few megabytes at a time, without labels.
+
+    ``reading`` is as for `load_data`, and each block is like its ``X``.
+    """
+    for block in _read(source, Request(_name(source), model, **reading), fitting=False):
         yield block.X
 
 
@@ -95,32 +97,59 @@ def _name(source: PathLike) -> str:
 
 def _read(source: PathLike, request: Request, fitting: bool) -> Iterator[Data]:
     """Blocks that hold at least one sample, up to the limit, in a shape that the model takes."""
-    if request.limit is not None:
-        check_integer("limit", request.limit, 1, sys.maxsize)
     if source == "mnist":
         source = "mnist-train" if fitting else "mnist-test"
     if source in named.BUNDLED:
-        _refuse_column_options(request)
-        blocks = iter([named.read_bundled(request)])
+        blocks = _checked(iter([named.read_bundled(request)]), request)
     else:
         path = named.mnist_images(str(source)) if source in named.MNIST_PARTS else source
         blocks = _read_file(path, replace(request, name=_name(path)))
-    room = request.limit or sys.maxsize
-    for block in filter(len, blocks):
-        if request.model:
-            try:
-                request.model.rows(block.X)
-            except LavaFixedError as error:
-                raise LavaFixedError(f"{request.name}: {error}") from None
-        yield block[:room]
+    blocks = _limited(blocks, request.limit or sys.maxsize)
+    return _with_every_column(blocks, request) if request.model else blocks
+
+
+def _limited(blocks: Iterator[Data], room: int) -> Iterator[Data]:
+    for block in blocks:
+        yield block if len(block) <= room else block[:room]
         room -= len(block)
         if room <= 0:
             return
 
 
-def _refuse_column_options(request: Request) -> None:
-    if request.label is not None or request.ignore:
-        raise LavaFixedError(f"--label and --ignore are for CSV files, and {request.name} is none.")
+def _with_every_column(blocks: Iterator[Data], request: Request) -> Iterator[Data]:
+    """Refuse a source in which a column has gone empty, before the last block is given out."""
+    unseen, n_samples, held = ~request.usually_empty, 0, []
+    for block in blocks:
+        yield from held
+        n_samples += len(block)
+        if unseen.any():
+            unseen = unseen & np.isnan(block.numbers).reshape(len(block), -1).all(axis=0)
+        held = [block] if unseen.any() else []
+        if not held:
+            yield block
+    if held and n_samples >= _LEAST_EMPTY_ROWS:
+        names, place = held[0].feature_names, int(unseen.argmax())
+        column = f'column "{names[place]}"' if names else f"input {place + 1}"
+        raise LavaFixedError(
+            f"{request.name}: {column} is empty in all {n_samples:,} rows, and the model needs it. "
+            "Fill it in, or train a model that ignores it."
+        )
+    yield from held
+
+
+def _checked(blocks: Iterator[Data], request: Request) -> Iterator[Data]:
+    """The blocks of a source that is no table, if the options and the model suit it."""
+    if request.label is not None or request.ignore or request.keep or request.group:
+        raise LavaFixedError(
+            f"--label, --ignore, --keep and --group are for tables, and {request.name} is none."
+        )
+    for block in blocks:
+        if request.model:
+            try:
+                request.model.rows(block.X)
+            except LavaFixedError as error:
+                raise LavaFixedError(f"{request.name}: {error}") from None
+        yield block
 
 
 def _read_file(source: PathLike, request: Request) -> Iterator[Data]:
@@ -133,17 +162,19 @@ def _read_file(source: PathLike, request: Request) -> Iterator[Data]:
         try:
             if head.startswith(arrays.GZIP_MAGIC):
                 file, head = _peek(gzip.GzipFile(fileobj=file))
-            if head.startswith(arrays.ZIP_MAGIC):
-                _refuse_column_options(request)
-                yield from arrays.read_npz(path, request)
-            elif head.startswith(arrays.IDX_MAGIC):
-                _refuse_column_options(request)
-                yield from arrays.read_idx(file, path, request)
-            else:
-                # Importing DuckDB takes a fifth of a second.
-                from lava_fixed_deploy.data.table import read_table
+            if head.startswith(arrays.IDX_MAGIC):
+                yield from _checked(arrays.read_idx(file, path, request), request)
+                return
+            if zipped := head.startswith(arrays.ZIP_MAGIC):
+                archive = stack.enter_context(arrays.open_zip(path, request.name))
+                if "xl/workbook.xml" not in archive.namelist():
+                    yield from _checked(arrays.read_npz(archive, request), request)
+                    return
+            # Importing DuckDB takes a fifth of a second.
+            from lava_fixed_deploy.data import convert, table
 
-                yield from read_table(file, head, request)
+            converter = convert.from_excel if zipped else convert.find_converter(head, request.name)
+            yield from table.read_table(file, head, request, converter)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise LavaFixedError(f"{request.name} is damaged or cut short ({error}).") from error
 
