@@ -6,6 +6,7 @@ It prints how often each outcome came about.
 import gzip
 import io
 import json
+import logging
 import random
 import resource
 import sys
@@ -16,14 +17,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 
 import lava_fixed
 from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy.data import load_data
-from tests.data.files import idx_bytes, write_idx_pair
+from tests.data.files import idx_bytes, table_bytes, write_idx_pair
 
 HEADROOM_BYTES = 512 << 20
+TABLES = ("csv", "parquet", "xlsx", "arff")
 ODD_VALUES = [None, -1, 0, 2**31, 10**30, 1.5, float("nan"), True, "", "x", [], [[1]], {}, [9] * 3]
 ODD_SHAPES = [(), (0,), (2**40,), (2**20, 2**20), (-1, 4), (1, 1, 1), (2**63, 0), (2**28, 4)]
 ODD_TYPES = ["O", "U9", "V0", "S0", "c16", "f8", "?", "M8[s]", "u8", [("a", "i1")]]
@@ -100,6 +103,18 @@ def damage_npz(content, rng):
     return file.getvalue()
 
 
+def damage_workbook(content, rng):
+    if rng.random() < 0.3:
+        return damage_bytes(content, rng)
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as sound, zipfile.ZipFile(file, "w") as damaged:
+        victim = rng.choice([*sound.namelist(), *["xl/worksheets/sheet1.xml"] * 9])
+        for name in sound.namelist():
+            member = sound.read(name)
+            damaged.writestr(name, damage_bytes(member, rng) if name == victim else member)
+    return file.getvalue()
+
+
 def main(kind, folder, n_trials):
     images = np.random.default_rng(0).integers(0, 256, (12, 6, 6), np.uint8)
     labels = np.arange(12, dtype=np.uint8) % 3
@@ -109,6 +124,12 @@ def main(kind, folder, n_trials):
         model = classifier.fit(images, labels).model_
         replace(model, feature_names=tuple(map(str, range(36))), label_name="y").save(path)
         model.predict(images)
+    elif kind in TABLES:
+        logging.disable()
+        colours = ["red", "blue", None, "red"] * 3
+        frame = pd.DataFrame({"a": images[:, 0, 0] / 4, "b": colours, "y": labels.astype(int)})
+        path.write_bytes(table_bytes(frame, kind, folder))
+        load_data(path)  # Libraries map their memory before the cap is set.
     else:
         np.savez_compressed(path, X=images, y=labels)
     sound = path.read_bytes()
@@ -124,6 +145,9 @@ def main(kind, folder, n_trials):
             for idx_path, content in zip(idx_paths, contents, strict=True):
                 idx_path.write_bytes(content)
             return load_data(idx_paths[0])
+        if kind in TABLES:
+            path.write_bytes((damage_workbook if kind == "xlsx" else damage_bytes)(sound, rng))
+            return load_data(path)
         path.write_bytes(damage_npz(sound, rng))
         if kind == "npz":
             return load_data(path)

@@ -108,6 +108,15 @@ def test_faulty_npz_files_are_refused(tmp_path, content, cause):
     assert cause in refusal(tmp_path / "d.npz")
 
 
+def test_nan_in_rows_is_an_empty_cell(tmp_path):
+    X = np.where(IMAGES == 27, np.nan, IMAGES).reshape(6, 20)
+    np.savez(tmp_path / "d.npz", X=X, y=LABELS)
+    np.testing.assert_array_equal(load_data(tmp_path / "d.npz").X, X)
+    X[4] = np.nan
+    np.savez(tmp_path / "d.npz", X=X, y=LABELS)
+    assert "the value at [4, 0] is nan" in refusal(tmp_path / "d.npz")
+
+
 def test_samples_of_another_shape_are_refused(tmp_path):
     np.savez(tmp_path / "d.npz", X=IMAGES[:, 1:])
     assert "takes samples of shape (20,), and these have (3, 5)" in refusal(

@@ -6,10 +6,12 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("kind", ["model", "idx", "npz"])
+@pytest.mark.parametrize("kind", ["model", "idx", "npz", "csv", "parquet", "xlsx", "arff"])
 def test_a_damaged_file_is_read_or_refused_by_name_within_a_memory_cap(tmp_path, kind):
-    command = [sys.executable, "-m", "tests.data.mutation", kind, str(tmp_path), "600"]
+    n_trials = 600 if kind in ("model", "idx", "npz") else 100
+    command = [sys.executable, "-m", "tests.data.mutation", kind, str(tmp_path), str(n_trials)]
     root = Path(__file__).parents[2]
     outcomes = json.loads(subprocess.check_output(command, cwd=root))
     assert set(outcomes) == {"read", "refused"}
-    assert outcomes["refused"] > outcomes["read"]
+    # Text has no checksum, and is often still a table.
+    assert outcomes["refused"] > outcomes["read"] / (4 if kind in ("csv", "arff") else 1)

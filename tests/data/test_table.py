@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed_deploy.data import cells, load_data, sources, stream_data
+from lava_fixed_deploy.data import cells, load_data, samples, stream_data
 from tests.data.models import model_for
 
 CLEAN = "length,größe,mass,kind\n5.1,-3.5,120,café\n4.9,3,98,tea\n7,0.25,15,café\n6.4,3.2,15,tea\n"
@@ -22,17 +22,6 @@ X = [[5.1, -3.5, 120], [4.9, 3, 98], [7, 0.25, 15], [6.4, 3.2, 15]]
 Y = ["café", "tea", "café", "tea"]
 MODEL = model_for(NAMES, ["café", "tea"], "kind")
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def read(content, *model, **options):
-        (tmp_path / "t.csv").write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_data("t.csv", *model, **options)
-
-    return read
 
 
 def with_column(first=None, last=None):
@@ -70,7 +59,18 @@ LIKE_CLEAN = {
     "Excel's hint": "sep=;\n" + EUROPEAN,
     "numpy's header": "# " + CLEAN,
     "comments": "# by Ada, on Monday, at home, twice\n# cm, cm, g, none\n" + CLEAN,
-    "blank rows": "\n\n" + CLEAN.replace("tea\n", "tea\n\n\n\n  \n,,,\n"),
+    "blank rows": "\n\n" + CLEAN.replace("tea\n", "tea\n\n\n\n  \n"),
+    "bare delimiters at the ends": f",,,\n{HEADER}\n,,,\n{BODY},,,\n,,,\n",
+    "a hundred titles": "".join(f"# gain {n}: on\n" for n in range(100)) + CLEAN,
+    "aligned with spaces": CLEAN.replace(",", "   ").replace("\n", " \n  "),
+    "spaces and decimal commas": EUROPEAN.replace(";", " "),
+    "spaces and quotes": CLEAN.replace(",", " ").replace("tea", '"tea"'),
+    "numpy's header over spaces": "# " + CLEAN.replace(",", " "),
+    "lines ended by semicolons": CLEAN.replace("\n", ";\n"),
+    "one row ended by a tab": CLEAN.replace(",", "\t").replace("tea\n", "tea\t\n", 1),
+    "R's row names": with_column(["", "7", "2", "5", "9"])[1:],
+    "dates": with_column(["day", "01.03.2024", "01.03.2024", "02.03.2024", "05.03.2024"]),
+    "hexadecimal ids": with_column(["key", "0a1f77c2", "12345678", "9be0d1aa", "c0ffee12"]),
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "pandas's index": with_column(["", "0", "1", "2", "3"]),
     "pandas's index, saved twice": with_column(["Unnamed: 0", "7", "1", "9", "3"]),
@@ -93,34 +93,28 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(read, content):
 REFUSED = {
     "": "t.csv is empty.",
     ",,\n\n": "t.csv is empty.",
-    HEADER: "t.csv has no rows of numbers.",
-    CLEAN.replace("4.9", "n/a"): 't.csv, row 3, column "length": "n/a" is not a number. '
-    "Fill it in or remove the row.",
-    CLEAN.replace("5.1", "NaN"): 'row 2, column "length": "NaN" is not a number',
+    HEADER: "t.csv has no rows below its header.",
+    CLEAN.replace("4.9", "1.2.3"): 't.csv, row 3, column "length": "1.2.3" is not a number. '
+    "Correct it, empty the cell, or --ignore the column.",
     CLEAN.replace("98", "-inf"): 'row 3, column "mass": "-inf" is not a number',
     CLEAN.replace("98", "1e999"): 'row 3, column "mass": "1e999" is not a number',
     CLEAN.replace("4.9", "#DIV/0!"): 'row 3, column "length": "#DIV/0!" is not a number',
-    CLEAN.replace("5.1", ""): 'row 2, column "length": the cell is empty',
-    BODY.replace("5.1", ""): 'row 1, column "column 1": the cell is empty',
-    BODY.replace("5.1", "?"): 'row 1, column "column 1": "?" is not a number',
     "Title\n\n" + CLEAN.replace("tea\n7", "tea\n\n\nx"): 'row 8, column "length": "x"',
-    CLEAN.replace("5.1,-3.5,120", "?,?,?"): 'row 2, column "length": "?"',
+    CLEAN.replace("5.1,-3.5,120", "?,?,?"): "row 2 has no value at all",
     f"{HEADER}\ncm,cm,g,\n{BODY}": 'row 2, column "length": "cm"',
-    CLEAN + "1,2\n": 'row 6, column "mass": the cell is empty',
+    CLEAN + "1,2\n": "row 6 has too few cells: 2 of 4",
     CLEAN + "1,2,3,4,tea\n": 'row 6 has "tea" in column 5, which is outside the table',
     CLEAN + BODY * 300 + "1,2,3,4,5,6,tea\n": "row 1,206 has too many cells",
     CLEAN + "1,2,3,\n": 'row 6, column "kind": the label is empty',
     "a,b,grade\n1,0,\n2,1,\n": 'row 2, column "grade": the label is empty',
-    "a,b,y\n" + "1,,x\n" * 1200 + "1,2,y\n": 'row 1,202: column "b" is empty in the rows above',
     CLEAN.replace("größe", ""): 'row 2 has "-3.5" in column 2',
     CLEAN.replace("120", '"1,200"'): '"1,200" can be read in two ways',
     EUROPEAN.replace("120", "1.200"): '"1.200" can be read in two ways',
     "a\tb\n1,200\tx\n980\ty\n": '"1,200" can be read in two ways',
-    "a,b\n12%,x\n15%,y\n": 'column "a" holds text, such as "12%"',
-    with_column(["sugar", *(f"{n}.5 mmol/L" for n in range(4))]): '"sugar" holds text',
-    with_column(["heat", *(f"{n}.5 ± 0.1" for n in range(4))]): '"heat" holds text',
-    with_column(["heat", *(f"np.float64({n}.5)" for n in range(4))]): '"heat" holds text',
-    with_column(["milk", "", "yes", "", ""]): '"milk" holds text, such as "yes"',
+    "a,b\n12%,x\n15%,y\n": '"12%" is not a number',
+    with_column(["sugar", *(f"{n}.5 mmol/L" for n in range(4))]): '"0.5 mmol/L" is not',
+    with_column(["heat", *(f"{n}.5 ± 0.1" for n in range(4))]): '"0.5 ± 0.1" is not',
+    with_column(["heat", *(f"np.float64({n}.5)" for n in range(4))]): '(0.5)" is not',
     "a,b\n1,0\n2,1\n3,NA\n": '"NA" among numbers is a missing label',
     CLEAN + "23.4,2.95,248,Total\n": 'the last row, "Total", sums up the others',
     "label,p1,p2\n0,9,0\n1,8,0\n2,7,4\n": 'the label could be "label" or the last column, "p2"',
@@ -130,12 +124,12 @@ REFUSED = {
     CLEAN.replace("tea", "Tea", 1): '"Tea" and "tea" look like one class',
     "a,b\n1,1\n2,1.0\n3,2\n": '"1" and "1.0" look like one class',
     CLEAN.replace("größe", "mass"): 'more than one column "mass"',
-    with_column(["cup", "red", "red", "blue", "red"]): 'column "cup" holds text, such as "red"',
     "a,b\n" + "".join(f"{n % 3},{n % 20 / 8}\n" for n in range(99)): "do not look like classes",
-    "a b c\n1 2 x\n3 4 y\n": "parted by commas, semicolons or tabs",
-    "1\n2\n": "needs a column of numbers and a column of labels",
+    "1\n2\n": "needs a column of features and a column of labels",
     CLEAN.replace("tea", '"tea', 1): "row 3 has an unpaired quote",
     "\x89PNG\r\n\x1a\n\0\0\0\rIHDR": "is not text",
+    "a,b\n1,x\n".encode("utf-16-le"): "--encoding",
+    "class,cap,place\ne,x,u\np,x,g\ne,b,m\n": 'the label could be "class"',
     "1," * 20_000: "Too many columns: 20,001, and the limit is 16,384.",
     "1" * (2 << 20): "a line of more than 1,048,576 characters",
 }
@@ -195,7 +189,9 @@ def test_a_subject_with_several_rows_is_no_feature(read):
 
 def test_a_column_that_is_left_out_is_named(read, caplog):
     read(with_column(["Id", "1", "2", "3", "4"]))
-    assert caplog.messages == ['t.csv: leaving out "Id", which names the rows.']
+    assert caplog.messages == [
+        't.csv: leaving out "Id", which names the rows. --keep takes it back.'
+    ]
 
 
 def test_columns_are_named_in_any_case_or_numbered(read):
@@ -214,11 +210,12 @@ def test_a_table_without_a_header_keeps_its_first_row(read, text):
 @pytest.mark.parametrize(
     "text",
     [
-        "1,2,3,rare\n" + "2,1,5,a\n0,4,1,b\n" * 9,
+        "red,big,a\n" + "blue,big,b\nred,small,a\n" * 9,
+        "?,,1.5,a\n" + "2,1,5,a\n0,4,1,b\n" * 9,
         "51000,35000,14000,0\n" + "2.5,1.5,5.5,0\n0.5,4.5,1.5,1\n" * 9,
         "Ada,Leeds,1.5,a\nBo,York,2.5,b\nCy,Hull,0.5,a\n",
     ],
-    ids=["a rare class", "outliers", "mostly text"],
+    ids=["only text", "empty cells", "outliers", "mostly text"],
 )
 def test_an_unusual_first_row_is_no_header(read, text):
     assert len(read(text)) == text.count("\n")
@@ -362,7 +359,7 @@ def test_standard_input(monkeypatch):
 
 
 def test_data_past_the_memory_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_DATA_BYTES", 95)
+    monkeypatch.setattr(samples, "MAX_DATA_BYTES", 95)
     with pytest.raises(LavaFixedError, match=r"Too many bytes of samples in t\.csv: 96"):
         read(CLEAN)
 
@@ -381,3 +378,110 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, values, label
         csv.writer(file, delimiter=delimiter).writerows([["a", "b", "kind"], *rows])
     data = load_data(path)
     assert (data.X.tolist(), data.y.tolist()) == (X, y)
+
+
+ROWS = "".join(
+    f"{1000 + n * 37 % 900},{3000 - n * n},{n * 911 % 4000},{n % 5},{'ab'[n % 2]}\n"
+    for n in range(30)
+)
+
+
+def test_years_over_numbers_like_them_are_a_header(read):
+    data = read("1990,1995,2000,2005,trend\n" + ROWS)
+    assert (len(data), data.label_name) == (30, "trend")
+
+
+def test_a_first_row_that_could_be_either_needs_the_option(read, refusal):
+    text = "1200,2500,700,3,other\n" + ROWS
+    assert refusal(text) == (
+        "t.csv, row 1 could be the header or a sample. Give --header 1, or --header 0 if there is "
+        "none."
+    )
+    assert read(text, header=1).label_name == "other"
+    assert read(text, header=0).y[0] == "other"
+
+
+def test_the_headers_row_can_be_named(read, refusal):
+    assert read("a,b,c,d\n1,2,3,4\n" + CLEAN, header=3).X.tolist() == X
+    assert "row 9 is empty" in refusal(CLEAN, header=9)
+
+
+def test_a_missing_last_name_is_not_taken_for_row_names(refusal):
+    assert "outside the table" in refusal("a,b,c\n" + BODY)
+
+
+def test_a_stray_delimiter_is_blamed_on_its_row(refusal):
+    lines = ("a,b,c,d,kind\n" + ROWS).replace(",", "\t").splitlines()
+    lines[22] = "7\t" + lines[22]
+    assert "row 23 has" in refusal("\n".join(lines))
+
+
+@pytest.mark.parametrize("options", [{}, {"read_labels": False}])
+def test_a_short_row_is_refused_though_only_its_label_seems_missing(refusal, options):
+    model = model_for(["a", "b"], [0, 1], "y")
+    assert "row 3 has too few cells" in refusal("a,b,y\n1,2,0\n2,1\n3,4,1\n", model, **options)
+
+
+def test_a_row_may_stop_short_of_its_remark(read):
+    text = CLEAN.replace("kind", "kind,notes").replace("tea", "tea,hot", 1)
+    assert read(text, MODEL).X.tolist() == X
+
+
+@pytest.mark.parametrize("blocks", [1, "many"])
+def test_an_empty_sample_is_refused_where_answers_must_line_up(read, refusal, request, blocks):
+    if blocks == "many":
+        request.getfixturevalue("small_blocks")
+    text = CLEAN + BODY * 3 + ",,,\n" * 40 + BODY
+    assert refusal(text, MODEL).startswith("t.csv, row 18 has no value at all.")
+    assert len(read(text)) == len(read(text, MODEL, need_labels=True)) == 20
+    assert len(read(text, MODEL, limit=16)) == 16
+
+
+def test_a_lone_empty_cell_is_an_empty_sample(refusal):
+    assert "row 3 has no value" in refusal('a\n1\n""\n2\n', model_for(["a"], [0, 1]))
+
+
+def test_a_model_without_a_header_does_not_read_its_label_for_a_lost_id(read, refusal):
+    rows = [[n + 1, n * 7 % 11 + 0.5, n * 5 % 13 + 0.5, n % 2] for n in range(30)]
+    whole, no_id, no_label = (
+        "".join(",".join(map(str, row[part])) + "\n" for row in rows)
+        for part in (slice(None), slice(1, None), slice(-1))
+    )
+    data = read(whole)
+    model = model_for(data.feature_names, [0, 1], data.label_name)
+    assert "give --label 3" in refusal(no_id, model)
+    for again in read(no_id, model, label="3"), read(no_label, model), read(whole, model):
+        assert again.X.tolist() == data.X.tolist()
+
+
+def test_a_row_of_totals_is_refused(read, refusal):
+    rows = [[f"shop {chr(65 + n)}", n * 7 % 11, n * 5 % 13, n % 2] for n in range(15)]
+    text = "name,a,b,y\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+    a, b = (sum(row[column] for row in rows) for column in (1, 2))
+    for last in "Total:,1,2,1", f"all,{a},{b},7":
+        assert refusal(text + last) == "t.csv, row 17 sums up the others. Remove it."
+    assert "row 17 sums up" in refusal(text + "Total,1,2,", model_for(["a", "b"], [0, 1]))
+    assert len(read(text + "shop Z,900,700,1")) == 16
+
+
+def test_a_category_named_like_a_total_is_a_sample(read):
+    text = "loss,x,y\n" + "part,1,a\ntotal,2,a\npart,4,b\ntotal,3,b\n"
+    model = model_for(["loss", "x"], ["a", "b"], categories={0: ("part", "total")})
+    assert len(read(text)) == len(read(text, model)) == 4
+
+
+def test_an_encoding_that_is_not_unicode_is_named_and_can_be_given(read, refusal, caplog):
+    content = "x,y\n1,żółw\n2,łoś\n".encode("cp1250")
+    assert read(content, encoding="cp1250").y.tolist() == ["żółw", "łoś"]
+    assert read(CLEAN).y.tolist() == Y
+    assert not caplog.messages
+    read(content)
+    assert "read as Windows-1252" in caplog.text and "--encoding" in caplog.text
+    assert "is not text in utf-8" in refusal(content, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "option", [{"encoding": "klingon"}, {"encoding": "hex"}, {"decimal": ";"}, {"header": -1}]
+)
+def test_an_option_that_makes_no_sense_is_named(refusal, option):
+    assert next(iter(option)) in refusal(CLEAN, **option)

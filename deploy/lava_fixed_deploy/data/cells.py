@@ -103,7 +103,7 @@ def _has_long_line(block: str) -> bool:
 
 
 def _vote(lines: list[str]) -> str:
-    """The mark that parts most of ``lines`` alike, into the most cells. A space is the last resort."""
+    """The mark that parts most of ``lines`` alike, into the most cells. Failing that, a space."""
     # Decimal commas would outvote the semicolons.
     lines = [_DECIMAL_COMMA.sub(r"\1.", line.strip("\n ").removesuffix(";")) for line in lines]
     scores = {}

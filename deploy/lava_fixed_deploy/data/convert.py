@@ -6,7 +6,7 @@ import re
 import shutil
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, islice
 from logging import getLogger
@@ -17,12 +17,13 @@ from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import MAX_FILE_BYTES, check_size
 from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data.cells import connect, text_of
-from lava_fixed_deploy.data.samples import Request
+from lava_fixed_deploy.data.samples import BLOCK_BYTES, Request
 
 Converter = Callable[[IO[bytes], Path, Request], None]
 
 _ARFF = re.compile(rb"(?i)(\xef\xbb\xbf)?(\s*%[^\r\n]*[\r\n])*\s*@relation\s")
 _SHEET_ROWS = 1 << 20
+_PROBED_ROWS = 100
 _NOT_READ = {
     rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{"]|\[[-\d.,\s]*\]\s*[\r\n])': "JSON",
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": "XML or HTML",
@@ -77,23 +78,29 @@ def from_excel(file: IO[bytes], output: Path, request: Request) -> None:
         shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         for sheet in shown:
             sheet.reset_dimensions()  # Some programs declare a smaller sheet than they write.
-        sheets = [sheet for sheet in shown if any(map(any, islice(sheet.values, 1000)))]
-        if len(sheets) > 1:
-            log.warning('%s: reading only the sheet "%s".', request.name, sheets[0].title)
-        _write(islice(sheets[0].values, _SHEET_ROWS) if sheets else [], output, request.decimal)
+        # A cover or a sheet of notes has far fewer cells than the table.
+        sizes = [sum(map(len, islice(sheet.values, _PROBED_ROWS))) for sheet in shown]
+        sheet = next(s for s, size in zip(shown, sizes, strict=True) if 4 * size >= max(sizes))
+        if sum(map(bool, sizes)) > 1:
+            log.warning('%s: reading only the sheet "%s".', request.name, sheet.title)
+        _write(islice(sheet.values, _SHEET_ROWS), output, request.decimal)
 
 
 def from_arff(file: IO[bytes], output: Path, request: Request) -> None:
     from scipy.io.arff import loadarff
 
-    content = file.read(MAX_FILE_BYTES + 1)
-    check_size(f"bytes in {request.name}", len(content), MAX_FILE_BYTES, "Save it as CSV.")
+    content = bytearray()
+    while block := file.read(BLOCK_BYTES):
+        content += block
+        check_size(f"bytes in {request.name}", len(content), MAX_FILE_BYTES, "Save it as CSV.")
     with _blame(request.name, "ARFF"):
-        rows, attributes = loadarff(text_of(io.BytesIO(content), content, request))
+        rows, attributes = loadarff(
+            text_of(io.BytesIO(content), bytes(content[:BLOCK_BYTES]), request)
+        )
         _write(chain([attributes.names()], (row.item() for row in rows)), output, None)
 
 
-def _write(rows: Iterable[Iterable[Any]], output: Path, decimal: str | None) -> None:
+def _write(rows: Iterable[Sequence[Any]], output: Path, decimal: str | None) -> None:
     def text(cell: Any) -> Any:
         if isinstance(cell, float):
             return repr(cell).removesuffix(".0").replace(".", decimal or ".")
@@ -102,7 +109,8 @@ def _write(rows: Iterable[Iterable[Any]], output: Path, decimal: str | None) -> 
     with output.open("w", encoding="utf-8", newline="") as file, progress(None, "Reading") as bar:
         writer = csv.writer(file)
         for row in rows:
-            writer.writerow([*map(text, row), None])
+            # The last delimiter tells a row of one empty cell from a row that the sheet lacks.
+            writer.writerow([*map(text, row), None] if row else [])
             bar.update(1)
 
 

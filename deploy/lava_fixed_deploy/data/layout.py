@@ -59,8 +59,9 @@ def find_layout(rows: list[Row], n_columns: int, request: Request, *, ragged: bo
         kept = [table.find(name, "--keep") for name in request.keep]
         aside = {group, *(table.find(name, "--ignore") for name in request.ignore)}
         label = table.last_column(aside) if label is None else label
-        if both := aside.intersection(kept) or {label}.intersection([group]):
-            raise LavaFixedError(f'Two options ask different things of "{table.names[min(both)]}".')
+        for column in kept + [label] * (label == group):
+            if column in aside:
+                raise LavaFixedError(f'Two options disagree about "{table.names[column]}".')
         features = table.training_features({label, *aside}, label, kept)
         if request.label is None:
             table.check_last_is_label(label, features)

@@ -46,9 +46,9 @@ def why_no_feature(name: str, cells: list[str], n_rows: int, *, first: bool) -> 
     n_distinct, text = len(set(cells)), kind_of(cells) == "category"
     if text and REMARK_NAME.fullmatch(key):
         return "holds remarks"
-    if text and 2 * len(cells) > n_rows:
-        if n_distinct == len(cells) or n_distinct > max(len(cells) / 2, _MOST_RARE_LEVELS):
-            return "names the rows"
+    varied = n_distinct == len(cells) or n_distinct > max(len(cells) / 2, _MOST_RARE_LEVELS)
+    if text and varied and 2 * len(cells) > n_rows:
+        return "names the rows"
     if _IDENTIFIER_NAME.fullmatch(key):
         fractions = sum(
             is_number(cell) and bool(re.search(r"[.,]\d*[1-9]", cell)) for cell in cells
@@ -118,13 +118,12 @@ def _names_subjects(codes: np.ndarray, levels: list[str], key: str) -> bool:
 
 def _most_levels(key: str) -> int:
     """A file may be sorted by a real feature that has this many levels."""
-    named_so = any(form.fullmatch(key) for form in (_IDENTIFIER_NAME, _COUNTER_NAME, _CLOCK_NAME))
-    return 4 if named_so else FEW_LEVELS
+    return 4 if _IDENTIFIER_NAME.fullmatch(key) or _COUNTER_NAME.fullmatch(key) else FEW_LEVELS
 
 
 def _records_order(values: np.ndarray, y: np.ndarray, key: str, *, first: bool) -> bool:
     """Whether values advance too evenly to be measurements, even sorted ones."""
-    named_so = _most_levels(key) < FEW_LEVELS
+    named_so = _most_levels(key) < FEW_LEVELS or bool(_CLOCK_NAME.fullmatch(key))
     probe = values[:_PROBED_ROWS]
     # A log may jump between recordings. A grid's coordinate starts again and again.
     if _even(np.diff(probe)) and _even(np.diff(values)):
@@ -151,7 +150,9 @@ def _records_order(values: np.ndarray, y: np.ndarray, key: str, *, first: bool) 
     # Several rows for each subject or tick. A measurement's levels are unequally common.
     usual = np.median(runs)
     alike = usual > 1 and np.mean(runs == usual) > 0.8
-    from_one = whole and values.min() % 100 == 1 and 5 * runs.min() > runs.max()
+    from_one = (
+        whole and (values.min() == 0 or values.min() % 100 == 1) and 5 * runs.min() > runs.max()
+    )
     changes = np.flatnonzero(np.diff(y)) + 1
     one_class_each = usual > 2 and np.isin(changes, starts).all() and len(changes) > len(runs) / 4
     return _even(steps) and bool(alike or from_one or one_class_each)

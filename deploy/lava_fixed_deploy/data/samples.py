@@ -4,7 +4,7 @@ import io
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -113,6 +113,12 @@ class Request:
         """For each of the model's columns, whether it mostly had no value in training."""
         columns = getattr(self.model, "columns", None)
         return np.array(getattr(columns, "usually_empty", [False] * self.n_columns), bool)
+
+
+def peek(file: Any) -> tuple[IO[bytes], bytes]:
+    """A stream like ``file``, and its first block. A pipe's own `peek` may give a single byte."""
+    buffered = io.BufferedReader(file, BLOCK_BYTES)
+    return buffered, buffered.peek()
 
 
 def join(blocks: Iterator[Data], source: str) -> Data:

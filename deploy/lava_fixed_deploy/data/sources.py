@@ -1,14 +1,13 @@
 """Opening a source of any kind. A file's kind comes from its first bytes, not from its name."""
 
 import gzip
-import io
 import sys
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from lava_fixed.model import Model
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy.data import arrays, named
 from lava_fixed_deploy.data.labels import model_labels, training_labels
-from lava_fixed_deploy.data.samples import BLOCK_BYTES, Data, Request, join
+from lava_fixed_deploy.data.samples import Data, Request, join, peek
 
 _LEAST_EMPTY_ROWS = 5
 """In fewer samples, a column may be empty by chance."""
@@ -118,7 +117,8 @@ def _limited(blocks: Iterator[Data], room: int) -> Iterator[Data]:
 
 def _with_every_column(blocks: Iterator[Data], request: Request) -> Iterator[Data]:
     """Refuse a source in which a column has gone empty, before the last block is given out."""
-    unseen, n_samples, held = ~request.usually_empty, 0, []
+    unseen, n_samples = ~request.usually_empty, 0
+    held: list[Data] = []
     for block in blocks:
         yield from held
         n_samples += len(block)
@@ -156,12 +156,12 @@ def _read_file(source: PathLike, request: Request) -> Iterator[Data]:
     check_source(source)
     path = Path(source)
     with ExitStack() as stack:
-        file, head = _peek(
+        file, head = peek(
             sys.stdin.buffer if source == "-" else stack.enter_context(path.open("rb"))
         )
         try:
             if head.startswith(arrays.GZIP_MAGIC):
-                file, head = _peek(gzip.GzipFile(fileobj=file))
+                file, head = peek(gzip.GzipFile(fileobj=file))
             if head.startswith(arrays.IDX_MAGIC):
                 yield from _checked(arrays.read_idx(file, path, request), request)
                 return
@@ -177,9 +177,3 @@ def _read_file(source: PathLike, request: Request) -> Iterator[Data]:
             yield from table.read_table(file, head, request, converter)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise LavaFixedError(f"{request.name} is damaged or cut short ({error}).") from error
-
-
-def _peek(file: Any) -> tuple[IO[bytes], bytes]:
-    """A stream like ``file``, and its first block. A pipe's own `peek` may give a single byte."""
-    buffered = io.BufferedReader(file, BLOCK_BYTES)
-    return buffered, buffered.peek()

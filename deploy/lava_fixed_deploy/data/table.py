@@ -19,12 +19,13 @@ from lava_fixed_deploy.data.convert import Converter, from_excel
 from lava_fixed_deploy.data.labels import SUMMARIES, listed, two_spellings
 from lava_fixed_deploy.data.layout import find_layout
 from lava_fixed_deploy.data.leaks import find_leaks
-from lava_fixed_deploy.data.samples import BLOCK_BYTES, Data, Request, join
+from lava_fixed_deploy.data.samples import Data, Request, join, peek
 
 _LAYOUT_CELLS = 50_000
 _LAYOUT_ROWS = (50, 1000)
 """The least and the most rows that decide the layout."""
 _LEAST_SUMMED_ROWS = 10
+_TOTAL = re.compile(r"(?i)(grand )?totals?\b")
 _TRUTH = "TRY_CAST(trim({0}) AS BOOLEAN)::DOUBLE"
 _TEXT = "nfc_normalize(trim(coalesce({0}, '')))"
 _EMPTY = "lower(trim(coalesce({0}, ''))) IN ('" + "', '".join(sorted(values.NO_NUMBER)) + "')"
@@ -40,8 +41,7 @@ def read_table(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="lava-fixed-")))
         if convert:
             convert(file, scratch / "table.csv", request)
-            converted = stack.enter_context((scratch / "table.csv").open("rb", BLOCK_BYTES))
-            file, head = converted, converted.peek()
+            file, head = peek(stack.enter_context((scratch / "table.csv").open("rb")))
             request = replace(request, encoding="utf-8")
             if convert is not from_excel:
                 request = replace(request, header=1, decimal=None)
@@ -117,6 +117,10 @@ class _SampleReader:
         for block in blocks:
             self.cells.load(block)
             if len(data := self._read_block()):
+                if self.request.model and _TOTAL.search(
+                    block.rstrip("\n ,;\t").rsplit("\n", 1)[-1]
+                ):
+                    self._check_caption()
                 yield data
             if self.n_samples == self.request.limit:
                 return
@@ -169,16 +173,17 @@ class _SampleReader:
                 for column, empty in zip(gapped, is_empty, strict=True)
             ]
             bare = wanted & is_line & ~is_filled
+            blank = wanted & ~is_line & ~is_filled
             wanted &= is_filled
         else:
-            bare = np.zeros_like(wanted)
+            bare = blank = np.zeros_like(wanted)
         if request.limit:
             wanted &= wanted.cumsum() <= request.limit - self.n_samples
         faults.append((no_value, None))
         firsts = [(int((rows & wanted).argmax()), c) for rows, c in faults if (rows & wanted).any()]
         if firsts:
             raise self._fault(*min(firsts, key=lambda fault: fault[0]))
-        self._check_gaps(bare, wanted)
+        self._check_gaps(bare, blank, wanted)
         self.n_samples += int(wanted.sum())
         self.last_row = int(np.flatnonzero(wanted)[-1]) if wanted.any() else None
 
@@ -194,11 +199,16 @@ class _SampleReader:
         names = tuple(self.names) if layout.needs_names or not request.model else None
         return Data(X, y, names, layout.label_name, groups)
 
-    def _check_gaps(self, bare: np.ndarray, wanted: np.ndarray) -> None:
+    def _check_gaps(self, bare: np.ndarray, blank: np.ndarray, wanted: np.ndarray) -> None:
         """Passing over an empty sample would put each later answer beside the wrong row."""
         if self.request.need_labels:
             return
-        gaps = np.flatnonzero(bare & (self.n_samples + wanted.cumsum() > 0))
+        below_a_sample = self.n_samples + wanted.cumsum() > 0
+        # Some programs save an empty sample as no row at all, which is also how a spacer looks.
+        for row in np.flatnonzero(blank & below_a_sample)[:1] if self.cells.converted else ():
+            if wanted[row:].any():
+                log.warning("%s is empty. Such rows get no answer.", self._where(row))
+        gaps = np.flatnonzero(bare & below_a_sample)
         followed = wanted.any() if self.gap else len(gaps) and wanted[gaps[0] :].any()
         self.gap = self.gap or (self._where(gaps[0]) if len(gaps) else None)
         if followed:
@@ -261,6 +271,19 @@ class _SampleReader:
         named = layout.needs_names or left_out or text
         return replace(data, X=X, feature_names=names if named else None, left_out=left_out)
 
+    def _check_caption(self) -> None:
+        """Refuse a row of totals at the end of a block, so that a model does not answer for it."""
+        assert self.request.model is not None and self.last_row is not None
+        known = set(self.request.model.classes.tolist()).union(*self.request.categories.values())
+        for cell, above in zip(
+            self.cells.rows(self.last_row, 1)[0], self.layout.cells, strict=False
+        ):
+            if _TOTAL.fullmatch(cell.rstrip(":")) and cell not in known and above.count(cell) < 2:
+                raise self._sums_up(self.last_row)
+
+    def _sums_up(self, row: int) -> LavaFixedError:
+        return LavaFixedError(f"{self._where(row)} sums up the others. Remove it.")
+
     def _check_totals(self, data: Data) -> None:
         """Refuse a last row that sums up the others, by its caption or by its numbers."""
         if self.last_row is None:
@@ -276,4 +299,4 @@ class _SampleReader:
         X = X[:, np.abs(X[-1]) > np.abs(np.nan_to_num(X[:-1][:1000])).max(axis=0, initial=0)]
         n_sums = (np.isclose(np.nansum(X[:-1], axis=0), X[-1]) & X[:-1].any(axis=0)).sum()
         if captioned or (n_sums > 1 and len(X) > _LEAST_SUMMED_ROWS):
-            raise LavaFixedError(f"{self._where(self.last_row)} sums up the others. Remove it.")
+            raise self._sums_up(self.last_row)
