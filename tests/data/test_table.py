@@ -344,7 +344,7 @@ def test_blocks_join_up_and_rows_keep_their_numbers(read, monkeypatch):
 
 
 def test_ctrl_c_during_a_query_stays_an_interrupt(tmp_path):
-    reader = cells.CellReader(CLEAN, "t.csv", tmp_path)
+    reader = cells.CellReader(CLEAN, samples.Request("t.csv"), tmp_path)
     reader.load(CLEAN)
     earlier = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.1)

@@ -85,6 +85,11 @@ def test_a_table_of_text_alone_is_read_with_or_without_a_header(read):
     assert read("red,big", model).X.to_numpy().tolist() == [["red", "big"]]
 
 
+def test_spaces_do_not_part_a_models_only_category(read):
+    model = model_for(["c"], [0, 1], categories={0: ("La Paz", "San Jose")})
+    assert texts(read("c\nLa Paz\nSan Jose\n", model)) == ["La Paz", "San Jose"]
+
+
 def test_a_models_text_column_is_text_however_it_looks(read, refusal):
     model = model_for(["c", "x"], ["a", "b"], categories={0: ("01", "1.50", "NA", "more")})
     assert texts(read(table(["01", "1.50", "NA", "7", "?"]), model)) == [

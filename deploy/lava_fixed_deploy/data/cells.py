@@ -123,8 +123,10 @@ class CellReader:
     column more than the first rows fill, to catch a later row that is too long.
     """
 
-    def __init__(self, first_block: str, name: str, scratch: Path, converted: bool = False) -> None:
-        self.name = name
+    def __init__(
+        self, first_block: str, request: Request, scratch: Path, converted: bool = False
+    ) -> None:
+        self.name = request.name
         self.converted = converted
         """Whether the text was made from a file that has cells of its own."""
         self.rows_before = 0
@@ -141,6 +143,8 @@ class CellReader:
         ended = all(line.rstrip().endswith(";") for line in voters)
         self.mark = "," if converted else _vote(voters) or (";" if ended else ",")
         """What parts the cells in the file."""
+        if self.mark == " " and request.categories and request.n_columns == 1:
+            self.mark = ","  # The model's one column may hold "New York".
         self._semicolon_ended = ended and self.mark != ";"
         widths = [
             len(line.split()) if self.mark == " " else line.count(self.mark) + 1 for line in lines

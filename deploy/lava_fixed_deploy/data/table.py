@@ -49,7 +49,7 @@ def read_table(
         first_block = next(blocks, "")
         if not first_block.strip():
             raise LavaFixedError(f"{request.name} is empty.")
-        cells = CellReader(first_block, request.name, scratch, converted=bool(convert))
+        cells = CellReader(first_block, request, scratch, converted=bool(convert))
         stack.enter_context(closing(cells)).load(first_block)
         reader = _SampleReader(cells, request)
         samples = reader.read(itertools.chain([first_block], blocks))
