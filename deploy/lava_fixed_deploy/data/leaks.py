@@ -150,9 +150,7 @@ def _records_order(values: np.ndarray, y: np.ndarray, key: str, *, first: bool) 
     # Several rows for each subject or tick. A measurement's levels are unequally common.
     usual = np.median(runs)
     alike = usual > 1 and np.mean(runs == usual) > 0.8
-    from_one = (
-        whole and (values.min() == 0 or values.min() % 100 == 1) and 5 * runs.min() > runs.max()
-    )
+    from_one = whole and values.min() % 100 == 1 and 5 * runs.min() > runs.max()
     changes = np.flatnonzero(np.diff(y)) + 1
     one_class_each = usual > 2 and np.isin(changes, starts).all() and len(changes) > len(runs) / 4
     return _even(steps) and bool(alike or from_one or one_class_each)
