@@ -233,7 +233,7 @@ REFUSALS = {
     "train iris --preset huge -o kept": "--preset must be one of",
     "train iris --image-shape big -o kept": "takes sizes such as 28x28",
     "train iris --image-shape 3x3 --kernel-size 2 -o kept": "image_shape",
-    "train iris --label petal -o kept": "--label and --ignore are for CSV files",
+    "train iris --label petal -o kept": "and --group are for tables",
     "train iris --test absent.csv -o kept": "no such file",
     "train iris --test iris.csv -o kept": "iris.csv holds the training samples",
     "train iris": "Missing option '-o'",
