@@ -38,13 +38,13 @@ def measure_activity(network: Network, inputs: np.ndarray) -> Activity:
     spikes: list[int] = []
     if spiking:
         LayerSimulator(layer).stream(inputs, lambda _, counts: spikes.append(int(counts.sum())))
+    # Chosen neurons are sparse, and every target leaves out their weights of zero.
+    synapses = np.count_nonzero(layer.weights | (not layer.encoder.graded), axis=0)
     layer_spikes = sum(spikes) / len(inputs)
     return Activity(
         input_spikes=float(np.sum(per_feature)),
         layer_spikes=layer_spikes,
-        layer_operations=float(
-            np.take(per_feature, layer.geometry.windows).sum() * layer.n_filters
-        ),
+        layer_operations=float(np.take(per_feature, layer.geometry.windows).sum(axis=0) @ synapses),
         readout_operations=(layer_spikes if spiking else layer.n_neurons) * network.n_classes,
         neuron_updates=layer.n_neurons * (layer.n_steps if spiking else 1),
     )

@@ -108,10 +108,10 @@ class FixedWeightClassifier(ClassifierMixin, _FixedWeightEstimator, ClassifierSe
         per_class = training.class_weights(self.class_weight, classes, data.y_index, data.weight)
         weight = data.weight * per_class[data.y_index]
         data = data._replace(weight=_checked_weights(weight, len(weight)))
-        network, origin = training.fit_network(self, data, len(classes), self._seed())
+        scaler, network, origin = training.fit_network(self, data, len(classes), self._seed())
         names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
         label_name = label_name if isinstance(label_name, str) else None
-        model = Model(network, data.scaler, classes, names, label_name, origin, None, data.shape)
+        model = Model(network, scaler, classes, names, label_name, origin, None, data.shape)
         return self._adopt(model)
 
     def scores(self, X: Any) -> np.ndarray:

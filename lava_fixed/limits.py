@@ -7,6 +7,7 @@ MAX_FEATURES = 1 << 20
 MAX_STEPS = 4096
 MAX_FILTERS = 1 << 16
 """Neurons of a dense layer, or filters of a convolutional one."""
+MAX_CHOSEN_NEURONS = 1024
 MAX_NEURONS = 1 << 22
 MAX_WEIGHTS = 1 << 25
 """In the fixed layer, and again in the readout."""

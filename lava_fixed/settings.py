@@ -10,6 +10,8 @@ from lava_fixed import limits
 from lava_fixed.errors import LavaFixedError, check_integer, check_number
 from lava_fixed.values import Choice, Flag, Number, Sizes, Whole
 
+USUAL_NEURONS = 250
+BLIND_C = 0.05
 Pair = int | tuple[int, int]
 _SIDES = Sizes(limits.SIDES, "3 or 9x1")
 
@@ -45,17 +47,21 @@ class _ClassWeights(Choice):
 class LayerSettings:
     """What shapes a fixed layer."""
 
-    n_neurons: int = setting(
-        250, Whole(1, limits.MAX_FILTERS), "Neurons of a dense layer, or filters of a convolution."
+    n_neurons: int | None = setting(
+        None,
+        Whole(1, limits.MAX_FILTERS),
+        "Neurons of a dense layer, or filters of a convolution. By default 250 or, where they are "
+        "chosen, as many of 250 as help.",
     )
     n_steps: int = setting(32, limits.STEPS, "Steps per sample. Loihi needs a power of two.")
     max_spikes: int | None = setting(
         None, limits.STEPS, "Spikes of a full-scale input. By default, one in each step."
     )
-    encoder: str = setting(
-        "regular",
-        Choice(("regular", "poisson")),
-        "`regular` spaces an input's spikes evenly; `poisson` draws them.",
+    encoder: str | None = setting(
+        None,
+        Choice(("graded", "regular", "poisson")),
+        "`graded` sends an input's value at every step, and is what chosen neurons take. "
+        "`regular`, the default for all others, spaces its spikes evenly; `poisson` draws them.",
     )
     element: str = setting(
         "lif",
@@ -98,7 +104,8 @@ class LayerSettings:
         "auto",
         Choice(("auto", "rank", "minmax", "shared")),
         "`rank` or `minmax` for each feature, or one range `shared` by all. `auto` takes `shared` "
-        "for a convolution and for 8-bit images, and otherwise `rank`.",
+        "for a convolution and for 8-bit images. Otherwise it takes `rank` or, where neurons are "
+        "chosen, the better of the two.",
     )
     image_shape: tuple[int, ...] | None = setting(
         None,
@@ -133,22 +140,35 @@ class LayerSettings:
             check_integer("max_spikes", self.max_spikes, 1, self.n_steps)
         if self.kernel_size is None and (self.stride is not None or self.pool is not None):
             raise LavaFixedError("stride and pool belong to a convolution. Set kernel_size too.")
+        if not self.chooses() and self.encoder == "graded":
+            raise LavaFixedError("The graded encoder is for chosen neurons, not for a blind draw.")
+
+    def chooses(self) -> bool:
+        """Whether labels choose the neurons. A layer by itself sees no labels."""
+        return False
 
 
 @dataclass(eq=False, repr=False)
 class ClassifierSettings(LayerSettings):
     """A layer's settings, and those of its readout."""
 
+    draw: str = setting(
+        "auto",
+        Choice(("auto", "chosen", "blind")),
+        "`chosen` draws many sparse neurons, and lets the labels choose among them. `blind` keeps "
+        "the first that it draws. `auto` chooses, unless another setting needs the blind draw.",
+    )
     readout_bits: int | None = setting(
         None,
         limits.BITS,
         "The readout weights' width. By default, the widest that provably fit Loihi, if 4 or more "
         "do, or else Lava.",
     )
-    C: float = setting(
-        0.05,
+    C: float | None = setting(
+        None,
         Number(1e-12, 1e12),
-        "The inverse of the readout's L2 penalty, as in logistic regression.",
+        "The inverse of the readout's L2 penalty, as in logistic regression. By default it is "
+        "chosen with the neurons, or 0.05 for a blind draw.",
     )
     class_weight: dict[Any, float] | str | None = setting(
         None,
@@ -160,3 +180,21 @@ class ClassifierSettings(LayerSettings):
         Whole(0, 64),
         "Also fit the readout on each image moved this many pixels up, down, left and right.",
     )
+
+    def chooses(self) -> bool:
+        needs_blind_draw = {
+            "kernel_size": self.kernel_size is not None,
+            "element": self.element != "lif",
+            "encoder": self.encoder not in (None, "graded"),
+            "max_spikes": self.max_spikes is not None,
+            "centred": not self.centred,
+            "current_decay": self.current_decay != LayerSettings.current_decay,
+            "n_neurons": (self.n_neurons or 0) > limits.MAX_CHOSEN_NEURONS,
+        }
+        name = next((name for name, needs in needs_blind_draw.items() if needs), None)
+        if name and (self.draw == "chosen" or self.encoder == "graded"):
+            raise LavaFixedError(
+                f"{name}={getattr(self, name)} needs the blind draw and a rate encoder. Change it, "
+                "or leave draw and encoder unset."
+            )
+        return name is None and self.draw != "blind"

@@ -78,7 +78,9 @@ def calibrate(model: Model, X: ArrayLike, y: ArrayLike, settings: Settings | Non
         )
     fit = model.origin.settings if model.origin else {}
     weight = class_weights(fit.get("class_weight"), model.classes, y_index)[y_index]
-    exact = fit_logistic(counts, y_index, len(model.classes), weight, fit.get("C", 1.0))
+    exact = fit_logistic(
+        counts, y_index, len(model.classes), weight, model.origin.C if model.origin else 1.0
+    )
     bench = {"hardware": asdict(settings.hardware), "multiplexing": asdict(multiplexing)}
     stored = {"bench": bench, "pc_per_weight": pc_per_weight, "bias": bias.tolist()}
     return replace(model, photonic=Calibration(quantize(exact, counts, 8, weight), stored))

@@ -1,5 +1,7 @@
 """Seeded random networks and inputs, for every target's tests."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lava_fixed.bounds import layer_bounds
@@ -7,7 +9,7 @@ from lava_fixed.model import Model
 from lava_fixed.model.scaler import Scaler
 from lava_fixed.network import Layer, Network
 from lava_fixed.network.elements import LIF, Adder
-from lava_fixed.network.encoders import ENCODERS
+from lava_fixed.network.encoders import RATE_ENCODERS, GradedEncoder
 from lava_fixed.network.geometries import Convolution, Dense
 from lava_fixed.network.readout import Readout
 
@@ -64,7 +66,7 @@ def random_network(seed, *, encoder=None, element=None, convolutional=None, **fi
         pick("voltage_decay", 0, 128, 4095, 1, int(rng.integers(0, 4096))),
     )
     layer = layer_of(
-        ENCODERS[encoder](n_steps, max_spikes, int(rng.integers(2**32))),
+        RATE_ENCODERS[encoder](n_steps, max_spikes, int(rng.integers(2**32))),
         weights,
         bits,
         lif if element == "lif" else None,
@@ -80,6 +82,24 @@ def random_network(seed, *, encoder=None, element=None, convolutional=None, **fi
         0.01,
     )
     return Network(layer, readout)
+
+
+def graded_network(seed, **fixed):
+    """A small sparse network on graded inputs. Some neurons and inputs have no weight at all."""
+    rng = np.random.default_rng(seed)
+    network = random_network(seed, element="lif", convolutional=False, current_decay=4096, **fixed)
+    layer = network.layer
+    weights = layer.weights * (rng.random(layer.weights.shape) < rng.choice([0.1, 0.3, 1]))
+    # Within what Lava's current holds, and with weights of both signs, as NetX needs.
+    weights[np.abs(weights, dtype=int).cumsum(axis=1) > 128] = 0
+    weights[0], weights[-1, -1] = 0, -1
+    weights[0, 0] = 1
+    encoder = GradedEncoder(layer.n_steps, centres=rng.choice([0, 255, 128, 77], layer.n_features))
+    usual = (127 - encoder.centres.astype(int)) @ weights.T
+    threshold = fixed.get("threshold", rng.choice([0, 40, 512, 2000]))
+    bias = (threshold // 4 - usual).clip(-2048, 2047)
+    lif = replace(layer.element, threshold=threshold, bias=bias)
+    return Network(replace(layer, encoder=encoder, weights=weights, element=lif), network.readout)
 
 
 def random_inputs(network, n_samples, seed=0):

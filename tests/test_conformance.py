@@ -6,7 +6,7 @@ import pytest
 from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy.targets import open_target
 from lava_fixed_deploy.verification import specified_run
-from tests.networks import model_of, random_inputs, random_network
+from tests.networks import graded_network, model_of, random_inputs, random_network
 
 NETWORKS = {
     "dense": {"encoder": "regular", "element": "lif", "convolutional": False, "n_filters": 13},
@@ -15,10 +15,13 @@ NETWORKS = {
 }
 
 
-@pytest.mark.parametrize("kind", NETWORKS)
+@pytest.mark.parametrize("kind", [*NETWORKS, "graded"])
 @pytest.mark.parametrize("name", ["sim", "lava", "netx", "rtl"])
 def test_a_target_meets_the_specification(name, kind):
-    network = random_network(7, n_steps=8, **NETWORKS[kind])
+    if kind == "graded":
+        network = graded_network(7, n_steps=8, n_features=9, n_filters=13, threshold=512)
+    else:
+        network = random_network(7, n_steps=8, **NETWORKS[kind])
     inputs = random_inputs(network, 12)
     expected = specified_run(network, inputs)
     assert len(np.unique(expected.scores, axis=0)) > 6

@@ -1,4 +1,4 @@
-"""From settings and training inputs to a fixed layer that is neither silent nor saturated."""
+"""The blind draw: a layer made without labels, that is neither silent nor saturated."""
 
 import math
 from collections.abc import Iterator
@@ -11,13 +11,12 @@ from lava_fixed.errors import LavaFixedError, check_integer
 from lava_fixed.fitting import weights as fixed_weights
 from lava_fixed.limits import MAX_THRESHOLD
 from lava_fixed.network import Layer
-from lava_fixed.network.elements import BIAS_BITS, LIF, Adder, Element
-from lava_fixed.network.encoders import ENCODERS, FULL_SCALE
+from lava_fixed.network.elements import BIAS_LIMIT, LIF, Adder, Element
+from lava_fixed.network.encoders import FULL_SCALE, RATE_ENCODERS
 from lava_fixed.network.geometries import Convolution, Dense, Geometry
-from lava_fixed.settings import LayerSettings
+from lava_fixed.settings import USUAL_NEURONS, LayerSettings
 
 _SAMPLE_WINDOWS = 4096
-_BIAS_LIMIT = (1 << BIAS_BITS - 1) - 1
 _FILTERS_TRIED = 16
 """For each one kept."""
 
@@ -74,13 +73,13 @@ def drafts(
     settings: LayerSettings, inputs: np.ndarray, geometry: Geometry, seed: int
 ) -> Iterator[Draft]:
     """The layer at each weight width that the settings allow, widest first."""
-    n_filters = int(settings.n_neurons)
+    n_filters = int(settings.n_neurons or USUAL_NEURONS)
     geometry.check_filters(n_filters)
     max_spikes = settings.max_spikes or settings.n_steps
-    encoder = ENCODERS[settings.encoder](settings.n_steps, max_spikes, seed)
+    encoder = RATE_ENCODERS[settings.encoder or "regular"](settings.n_steps, max_spikes, seed)
     windows = _sample_windows(inputs, geometry)
     sliding = isinstance(geometry, Convolution)
-    weights = _draw_weights(settings, n_filters, geometry, seed)
+    weights = draw_weights(settings, n_filters, geometry, seed)
     for bits in allowed_widths(settings.weight_bits):
         exact = fixed_weights.scaled_to_bits(weights, bits)
         balanced = sliding and settings.centred
@@ -91,10 +90,10 @@ def drafts(
             # Whole numbers add up exactly in float64, in whatever order BLAS takes them.
             drive = windows @ rounded.T * (encoder.max_spikes / encoder.n_steps / FULL_SCALE)
             threshold, bias = _convolutional_neurons(drive) if sliding else _dense_neurons(drive)
-            cramped = bool(np.abs(bias).max() > _BIAS_LIMIT)
+            cramped = bool(np.abs(bias).max() > BIAS_LIMIT)
             if settings.threshold is not None:
                 threshold = settings.threshold
-            bias = np.rint(bias).clip(-_BIAS_LIMIT, _BIAS_LIMIT).astype(int)
+            bias = np.rint(bias).clip(-BIAS_LIMIT, BIAS_LIMIT).astype(int)
             decays = settings.current_decay, settings.voltage_decay
             element = LIF(min(round(threshold), MAX_THRESHOLD), bias, *decays)
         yield Draft(
@@ -106,7 +105,7 @@ def allowed_widths(bits: int | None) -> range:
     return range(8, 1, -1) if bits is None else range(bits, bits + 1)
 
 
-def _draw_weights(
+def draw_weights(
     settings: LayerSettings, n_filters: int, geometry: Geometry, seed: int
 ) -> np.ndarray:
     n_rows, n_taps = n_filters, geometry.n_taps

@@ -6,6 +6,7 @@ whitened, and sums are taken in a fixed order, so that the thread count cannot c
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ def fit_logistic(
     """
     weight = np.ones(len(counts)) if sample_weight is None else sample_weight
     share, y_index = weight / weight.sum(), np.array(y_index, np.int64)
-    with _blas().limit(limits=1):
+    with one_blas_thread():
         mean, spread = _moments(counts, share)
         penalty = spread**2 / (C * weight.sum())
         whiten = _whitener(_centred_sample(counts, mean, share), penalty)
@@ -88,7 +89,7 @@ def quantize(
     """Round the weights one count at a time, each making up for the errors of those before."""
     weight = np.ones(len(counts)) if sample_weight is None else sample_weight
     share, top = weight / weight.sum(), (1 << bits - 1) - 1
-    with _blas().limit(limits=1):
+    with one_blas_thread():
         mean, _ = _moments(counts, share)
         scale = _best_scale(readout.weights, top)
         exact = readout.weights.T / scale
@@ -106,6 +107,11 @@ def quantize(
             rounded[index] = best
         intercept = readout.intercept / scale + mean @ (exact - rounded)
     return Readout(rounded.T.astype(np.int8), np.rint(intercept).astype(np.int64), bits, scale)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """So that sums are taken in one order, whatever the number of cores."""
+    return _blas().limit(limits=1)
 
 
 @cache

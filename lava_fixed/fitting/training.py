@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.fitting.choosing import choose_layer
+from lava_fixed.fitting.growing import Labels
 from lava_fixed.fitting.layers import (
     Draft,
     allowed_widths,
@@ -21,7 +23,7 @@ from lava_fixed.model.records import Origin, hash_rows
 from lava_fixed.model.scaler import Scaler
 from lava_fixed.network import Layer, Network
 from lava_fixed.registers import layer_registers, network_registers, readout_registers
-from lava_fixed.settings import ClassifierSettings, LayerSettings
+from lava_fixed.settings import BLIND_C, ClassifierSettings, LayerSettings
 from lava_fixed.simulator import LayerSimulator
 from lava_fixed.target import Rule
 
@@ -38,6 +40,8 @@ class TrainingSet(NamedTuple):
     inputs: np.ndarray
     y_index: np.ndarray
     weight: np.ndarray
+    rivals: tuple[tuple[Scaler, np.ndarray], ...] = ()
+    """Other scalers that the fit may take instead, each with its inputs for the same rows."""
 
 
 def prepare(
@@ -45,19 +49,24 @@ def prepare(
 ) -> TrainingSet:
     shape = image_shape(settings, X.shape[1:])
     one_unit = shape and (settings.kernel_size is not None or X.dtype == np.uint8)
-    scaling = ("shared" if one_unit else "rank") if settings.scaling == "auto" else settings.scaling
+    scalings = [settings.scaling]
+    if settings.scaling == "auto":
+        scalings = ["shared"] if one_unit else ["rank", "minmax"][: 1 + settings.chooses()]
     # Multiples of one power of two add up exactly, in any order.
     unit = np.ldexp(1.0, np.frexp(sample_weight.max())[1] - 28)
     weight = np.ceil(sample_weight / unit) * unit
     X = X.reshape(len(X), -1)
     if not weight.all():
         X, y_index, weight = X[weight > 0], y_index[weight > 0], weight[weight > 0]
-    scaler = fit_scaler(X, scaling, weight)
-    rows = np.column_stack([scaler.transform(X), y_index.astype(">u2")[:, None].view(np.uint8)])
+    scalers = [fit_scaler(X, scaling, weight) for scaling in scalings]
+    labels = y_index.astype(">u2")[:, None].view(np.uint8)
+    rows = np.column_stack([*(scaler.transform(X) for scaler in scalers), labels])
     _, first, copies = np.unique(
         rows.view(f"V{rows.shape[1]}").ravel(), return_index=True, return_inverse=True
     )
-    return TrainingSet(scaler, shape, rows[first, :-2], y_index[first], np.bincount(copies, weight))
+    (scaler, inputs), *rivals = zip(scalers, np.hsplit(rows[first, :-2], len(scalers)), strict=True)
+    weight = np.bincount(copies, weight)
+    return TrainingSet(scaler, shape, inputs, y_index[first], weight, tuple(rivals))
 
 
 def class_weights(
@@ -82,23 +91,37 @@ def fit_layer(settings: LayerSettings, data: TrainingSet, seed: int) -> Layer:
 
 def fit_network(
     settings: ClassifierSettings, data: TrainingSet, n_classes: int, seed: int
-) -> tuple[Network, Origin]:
+) -> tuple[Scaler, Network, Origin]:
     widths = allowed_widths(settings.readout_bits)
     moves = _moves(int(settings.shift), data.shape)
     y_index = np.tile(data.y_index, len(moves))
     weight = np.tile(data.weight / len(moves), len(moves))
-    for draft in _suitable_layers(settings, data, seed):
+    layers, usual_C = _suitable_layers(settings, data, seed), BLIND_C
+    if settings.chooses():
+        scaled = [(data.scaler, data.inputs), *data.rivals]
+        labelled = Labels(data.y_index, data.weight, n_classes)
+        choice = choose_layer(settings, [inputs for _, inputs in scaled], labelled, seed)
+        scaler, inputs = scaled[choice.scaling]
+        data, usual_C = data._replace(scaler=scaler, inputs=inputs), choice.C
+        # Each was judged as the whole numbers that it is, so nothing was lost by rounding.
+        layers = iter([Draft(choice.layer, choice.layer.weights, cramped=False)])
+    C = float(settings.C or usual_C)
+    for draft in layers:
         layer = draft.layer
         check_size("readout weights", layer.n_counts * n_classes, MAX_WEIGHTS, "Lower n_neurons.")
         counts = _training_counts(layer, data, moves)
-        readout = fit_logistic(counts, y_index, n_classes, weight, settings.C)
+        readout = fit_logistic(counts, y_index, n_classes, weight, C)
         network = _widest_readout(layer, readout, counts, weight, widths)
         # Only adders can overflow the readout by the width of their own weights.
         if layer.element.spiking or _fit(readout_registers(network, "lava")):
             break
     used = {name: getattr(settings, name) for name, *_ in ClassifierSettings.declared()}
     used["random_state"] = seed
-    return network, Origin(used, hash_rows(data.inputs), draft.float_weights, *readout)
+    return (
+        data.scaler,
+        network,
+        Origin(used, hash_rows(data.inputs), C, draft.float_weights, *readout),
+    )
 
 
 def _fit(registers: list[Rule]) -> bool:

@@ -7,7 +7,9 @@ from lava_fixed.network.geometries import Convolution
 from lava_fixed.registers import network_registers
 from lava_fixed.target import Support, check_rules
 
-SUPPORT = Support("Lava", ("regular", "poisson"), ("dense", "convolutional"), ("lif", "adder"))
+SUPPORT = Support(
+    "Lava", ("regular", "poisson", "graded"), ("dense", "convolutional"), ("lif", "adder")
+)
 """Of Lava, Loihi, NetX and NIR alike."""
 MAX_WINDOW = 127
 """Lava's Conv keeps its kernel size and stride in int8."""

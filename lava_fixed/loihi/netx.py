@@ -115,6 +115,8 @@ def _usage(layer: Layer) -> dict[str, Any]:
     if layer.element.spiking:
         arguments = {"reset_interval": period, "reset_offset": 1}
         frame = "the inputs' spikes in one step"
+        if layer.encoder.graded:
+            arguments["input_message_bits"] = 16
     else:
         arguments = {"input_message_bits": 16}
         frame = "each input's spike count, less its count in the sample before"

@@ -15,8 +15,9 @@ from lava_fixed.loihi import stream
 from lava_fixed.loihi.chip import check_chip_fit
 from lava_fixed.loihi.cpu import check_cpu_fit
 from lava_fixed.loihi.runtime.worker import Job, Worker
-from lava_fixed.network import Network
+from lava_fixed.network import Layer, Network
 from lava_fixed.network.elements import LIF
+from lava_fixed.network.encoders import GradedEncoder
 from lava_fixed.network.geometries import Dense
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.target import Run, empty_run
@@ -160,13 +161,13 @@ def side_by_side(network: Network, copies: int) -> Network:
     layer, readout = network.layer, network.readout
     diagonal = np.eye(copies, dtype=np.int8)
     element, geometry = layer.element, Dense(copies * layer.n_features)
-    intercept = np.tile(readout.intercept, copies)
+    encoder, intercept = layer.encoder, np.tile(readout.intercept, copies)
+    if isinstance(encoder, GradedEncoder):
+        encoder = GradedEncoder(encoder.n_steps, centres=np.tile(encoder.centres, copies))
     if isinstance(element, LIF):
         element = replace(element, bias=np.tile(element.bias, copies))
     return Network(
-        replace(
-            layer, geometry=geometry, weights=np.kron(diagonal, layer.weights), element=element
-        ),
+        Layer(encoder, geometry, np.kron(diagonal, layer.weights), layer.weight_bits, element),
         replace(readout, weights=np.kron(diagonal, readout.weights), intercept=intercept),
     )
 

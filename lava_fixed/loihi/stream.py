@@ -20,16 +20,21 @@ def n_blank_samples(layer: Layer, delay: int = 0) -> int:
     return -(-(LATENCY + delay) // period(layer))
 
 
-def message_bits(layer: Layer) -> int:
-    """Of what the layer receives and sends. 0 is a plain spike."""
+def input_bits(layer: Layer) -> int:
+    """Of the messages that the layer receives. 0 is a plain spike."""
+    return MESSAGE_BITS if layer.encoder.graded else output_bits(layer)
+
+
+def output_bits(layer: Layer) -> int:
     return 0 if layer.element.spiking else MESSAGE_BITS
 
 
 def frames(layer: Layer, inputs: np.ndarray) -> np.ndarray:
-    """(n_samples * period, n_features): uint8 spikes, or int16 spike counts for adders."""
+    """(n_samples * period, n_features): uint8 spikes, or int16 where they are graded."""
     if not layer.element.spiking:
         return layer.encoder.totals(inputs).astype(np.int16)
-    return layer.encoder.frames(inputs).reshape(-1, layer.n_features).view(np.uint8)
+    sent = layer.encoder.frames(inputs).reshape(-1, layer.n_features)
+    return sent if layer.encoder.graded else sent.view(np.uint8)
 
 
 def sample_totals(layer: Layer, running: np.ndarray, bits: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from lava_fixed.model.records import Calibration, Origin
 from lava_fixed.model.scaler import Scaler
 from lava_fixed.network import Layer, Network
 from lava_fixed.network.elements import LIF, Adder
-from lava_fixed.network.encoders import ENCODERS, Encoder
+from lava_fixed.network.encoders import RATE_ENCODERS, Encoder, GradedEncoder
 from lava_fixed.network.geometries import Convolution, Dense
 from lava_fixed.network.readout import Readout
 from lava_fixed.plumbing.archive import to_json
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from lava_fixed.model import Model
 
 FORMAT = "lava-fixed model"
-VERSION = 1
+VERSION = 2
 
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -38,6 +38,7 @@ _SETTINGS = (
     *("n_neurons", "n_steps", "max_spikes", "encoder", "element", "weights", "map_r", "map_a"),
     *("map_b", "centred", "weight_bits", "threshold", "current_decay", "voltage_decay", "scaling"),
     *("image_shape", "kernel_size", "stride", "pool", "random_state", "readout_bits", "C", "shift"),
+    "draw",
 )
 
 
@@ -70,7 +71,7 @@ def pack(model: "Model") -> tuple[Header, Arrays]:
         settings = {name: origin.settings[name] for name in _SETTINGS}
         # As pairs, since JSON would turn every label into text.
         settings["class_weight"] = list(weights.items()) if isinstance(weights, dict) else weights
-        header["origin"] = {"settings": settings, "data_hash": origin.data_hash}
+        header["origin"] = {"settings": settings, "data_hash": origin.data_hash, "C": origin.C}
         arrays |= {f"origin.{name}": getattr(origin, name) for name in _ORIGIN}
     return header, arrays
 
@@ -90,11 +91,14 @@ def unpack(header: Header, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
         readout = _readout("photonic_readout", header, arrays)
         model["photonic"] = Calibration(readout, header["photonic_settings"])
     if origin := header.get("origin"):
+        if header["version"] == 1:
+            # Every layer was drawn blindly then, and C was always given.
+            origin["settings"]["draw"], origin["C"] = "blind", origin["settings"]["C"]
         weights = origin["settings"]["class_weight"]
         settings = {name: origin["settings"][name] for name in _SETTINGS}
         settings["class_weight"] = dict(weights) if isinstance(weights, list) else weights
         unrounded = (arrays[f"origin.{name}"] for name in _ORIGIN)
-        model["origin"] = Origin(settings, origin["data_hash"], *unrounded)
+        model["origin"] = Origin(settings, origin["data_hash"], origin["C"], *unrounded)
     return model
 
 
@@ -106,6 +110,8 @@ def _pack_network(network: Network) -> tuple[Header, Arrays]:
     layer = network.layer
     header = {"encoder": encoder_entry(layer.encoder), "layer": {"weight_bits": layer.weight_bits}}
     arrays = {"layer.weights": layer.weights}
+    if isinstance(layer.encoder, GradedEncoder):
+        arrays["encoder.centres"] = layer.encoder.centres
     if isinstance(layer.geometry, Convolution):
         header["convolution"] = {name: getattr(layer.geometry, name) for name in _CONVOLUTION}
     if isinstance(lif := layer.element, LIF):
@@ -115,12 +121,17 @@ def _pack_network(network: Network) -> tuple[Header, Arrays]:
     return header, arrays
 
 
+def _encoder(entry: Header, arrays: Mapping[str, np.ndarray]) -> Encoder:
+    check_choice("encoder", entry["kind"], [*RATE_ENCODERS, "graded"])
+    if entry["kind"] == "graded":
+        return GradedEncoder(entry["n_steps"], centres=arrays["encoder.centres"])
+    return RATE_ENCODERS[entry["kind"]](*(entry[name] for name in _ENCODER))
+
+
 def _layer(header: Header, arrays: Mapping[str, np.ndarray]) -> Layer:
-    encoder, weights = header["encoder"], arrays["layer.weights"]
-    window, lif = header.get("convolution"), header.get("lif")
-    check_choice("encoder", encoder["kind"], ENCODERS)
+    weights, window, lif = arrays["layer.weights"], header.get("convolution"), header.get("lif")
     return Layer(
-        ENCODERS[encoder["kind"]](*(encoder[name] for name in _ENCODER)),
+        _encoder(header["encoder"], arrays),
         Convolution(*(window[n] for n in _CONVOLUTION)) if window else Dense(weights.shape[-1]),
         weights,
         header["layer"]["weight_bits"],

@@ -19,6 +19,8 @@ class Origin:
     """The estimator's parameters."""
     data_hash: str
     """`hash_rows` of the 8-bit training inputs."""
+    C: float
+    """The readout's, as given or as chosen."""
     weights: np.ndarray
     """The layer's weights, in the units of the integer ones."""
     readout_weights: np.ndarray
@@ -27,6 +29,7 @@ class Origin:
 
     def __post_init__(self) -> None:
         ClassifierSettings(**self.settings).check_settings()
+        ClassifierSettings(C=float(self.C)).check_settings()
         freeze_floats(self, "weights", 2)
         freeze_floats(self, "readout_weights", 2)
         freeze_floats(self, "readout_intercept", 1)

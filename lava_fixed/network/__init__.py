@@ -11,9 +11,9 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import BITS
-from lava_fixed.network.elements import LIF, Element
-from lava_fixed.network.encoders import Encoder
-from lava_fixed.network.geometries import Geometry
+from lava_fixed.network.elements import FULL_DECAY, LIF, Element
+from lava_fixed.network.encoders import Encoder, GradedEncoder
+from lava_fixed.network.geometries import Dense, Geometry
 from lava_fixed.network.readout import Readout
 from lava_fixed.plumbing.arrays import check_shape, freeze_integer, freeze_integers
 
@@ -36,6 +36,11 @@ class Layer:
         check_shape("weights", self.weights, (self.n_filters, self.geometry.n_taps))
         if isinstance(self.element, LIF):
             check_shape("bias", self.element.bias, (self.n_filters,))
+        if isinstance(self.encoder, GradedEncoder):
+            check_shape("centres", self.encoder.centres, (self.n_features,))
+            steady = isinstance(self.element, LIF) and self.element.current_decay == FULL_DECAY
+            if not (steady and isinstance(self.geometry, Dense)):
+                raise LavaFixedError("Graded inputs need dense LIF neurons that keep no current.")
 
     @property
     def n_steps(self) -> int:

@@ -16,6 +16,7 @@ DECAY_BITS = 12
 FULL_DECAY = 1 << DECAY_BITS
 VOLTAGE_LIMIT = (1 << 23) - 1
 BIAS_BITS = 12
+BIAS_LIMIT = (1 << BIAS_BITS - 1) - 1
 
 
 class LayerBounds(NamedTuple):
@@ -62,7 +63,7 @@ class LIF:
 
     def bounds(self, encoder: Encoder, weights: np.ndarray) -> LayerBounds:
         """Of any one neuron, before pooling."""
-        drive, n_steps = encoder.frame_bounds.through(weights), encoder.n_steps
+        drive, n_steps = encoder.drive_bounds(weights), encoder.n_steps
         current = drive.times(_memory(self.current_decay, n_steps) << FRACTION_BITS)
         fall = min(current.low + (int(self.bias.min()) << FRACTION_BITS), 0)
         rise = max(current.high + (int(self.bias.max()) << FRACTION_BITS), 0)
@@ -82,7 +83,7 @@ class Adder:
 
     def bounds(self, encoder: Encoder, weights: np.ndarray) -> LayerBounds:
         total = encoder.total_bounds.through(weights)
-        return LayerBounds(encoder.frame_bounds.through(weights), Interval(0, 0), total, total)
+        return LayerBounds(encoder.drive_bounds(weights), Interval(0, 0), total, total)
 
 
 Element = LIF | Adder

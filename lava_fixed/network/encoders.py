@@ -1,15 +1,16 @@
 """Encoders: from a sample's 8-bit inputs to a frame for each step."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from lava_fixed.errors import check_integer
 from lava_fixed.limits import SEEDS, STEPS
 from lava_fixed.network.interval import Interval
-from lava_fixed.plumbing.arrays import freeze_integer
+from lava_fixed.plumbing.arrays import freeze_integer, freeze_integers
 
 FULL_SCALE = 255
 STEP_BITS = 12
@@ -22,8 +23,8 @@ class Encoder:
     """Turns each input ``x`` (0 to 255) into what it sends in each of ``T = n_steps`` steps."""
 
     kind: ClassVar[str]
-    frame_bounds: ClassVar[Interval] = Interval(0, 1)
-    """What one input can send in one step."""
+    graded: ClassVar[bool] = False
+    """Whether a frame holds signed whole numbers, rather than spikes."""
 
     n_steps: int
     max_spikes: int
@@ -37,8 +38,12 @@ class Encoder:
 
     @property
     def total_bounds(self) -> Interval:
-        """What one input can send in one sample."""
-        return self.frame_bounds.times(self.n_steps)
+        """The spikes that one input can send in one sample."""
+        return Interval(0, self.n_steps)
+
+    def drive_bounds(self, weights: np.ndarray) -> Interval:
+        """Of what any row of ``weights`` makes of one frame."""
+        return Interval(0, 1).through(weights)
 
     @cached_property
     def levels(self) -> np.ndarray:
@@ -55,7 +60,7 @@ class Encoder:
         raise NotImplementedError
 
     def totals(self, inputs: np.ndarray) -> np.ndarray:
-        """(n_samples, n_features): the frames summed over the steps."""
+        """(n_samples, n_features): how many spikes each input sends."""
         return self.usual_totals[inputs]
 
     def describe(self) -> dict[str, Any]:
@@ -130,7 +135,41 @@ class PoissonEncoder(Encoder):
         return {"definition": definition, "cutoffs": self.levels.tolist()}
 
 
-ENCODERS = {encoder.kind: encoder for encoder in (RegularEncoder, PoissonEncoder)}
+@dataclass(frozen=True, eq=False)
+class GradedEncoder(Encoder):
+    """Sends ``x - centres[feature]`` at every step, as a graded spike that keeps all 8 bits.
+
+    An input at its centre sends nothing. The drive is steady, so a count follows from one sum.
+    """
+
+    kind = "graded"
+    graded = True
+    max_spikes: int = field(init=False)
+    seed: int = field(init=False, default=0)
+    centres: np.ndarray = field(kw_only=True)
+    """int16 (n_features,), from 0 to 255."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "max_spikes", self.n_steps)
+        super().__post_init__()
+        freeze_integers(self, "centres", 1, 9, np.int16)
+        check_integer("A centre", self.centres.min(), 0, FULL_SCALE)
+
+    def drive_bounds(self, weights: np.ndarray) -> Interval:
+        return Interval(0, FULL_SCALE).through(weights, -self.centres.astype(np.int64) @ weights.T)
+
+    def frames(self, inputs: np.ndarray) -> np.ndarray:
+        return np.repeat((inputs - self.centres)[:, None], self.n_steps, axis=1)
+
+    def totals(self, inputs: np.ndarray) -> np.ndarray:
+        return (inputs != self.centres) * self.n_steps
+
+    def describe(self) -> dict[str, Any]:
+        definition = "At every step, a graded spike of input - centres[feature]"
+        return {"definition": definition, "centres": self.centres.tolist()}
+
+
+RATE_ENCODERS = {encoder.kind: encoder for encoder in (RegularEncoder, PoissonEncoder)}
 
 
 def mix(word: Any) -> Any:

@@ -21,9 +21,9 @@ class Interval(NamedTuple):
     def times(self, factor: int) -> "Interval":
         return Interval(self.low * factor, self.high * factor)
 
-    def through(self, weights: np.ndarray) -> "Interval":
-        """The extremes of any row's weighted sum of values from this range."""
+    def through(self, weights: np.ndarray, offsets: np.ndarray | int = 0) -> "Interval":
+        """The extremes of any row's weighted sum of values from this range, plus its offset."""
         up = np.maximum(weights, 0).sum(axis=1, dtype=np.int64)
         down = np.minimum(weights, 0).sum(axis=1, dtype=np.int64)
         lows, highs = up * self.low + down * self.high, up * self.high + down * self.low
-        return Interval(int(lows.min()), int(highs.max()))
+        return Interval(int((lows + offsets).min()), int((highs + offsets).max()))

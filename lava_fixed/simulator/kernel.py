@@ -39,6 +39,7 @@ _SHORT_PLAN = 32
 """Entries that cost less to run in full than to pick from, with its mispredicted branches."""
 _index = np.uint64
 """Spares numba's test for negative indices."""
+NO_VOLTAGES = np.empty((0, 0, 0, 0), np.int32)
 
 
 @_inner
@@ -272,11 +273,27 @@ def run_layer(
 
 
 @compiled
-def run_readout(counts: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
-    """Add ``counts @ weights.T`` to ``scores``."""
+def run_steady_neurons(
+    drives: np.ndarray,
+    parents: np.ndarray,
+    neuron: tuple[int, int, int],
+    counts: np.ndarray,
+    voltages: np.ndarray,
+) -> None:
+    """`run_layer` for ``drives``, (n_samples, width), that hold the bias and last all sample."""
+    n_steps, width = len(parents), drives.shape[1]
+    steps, no_bias = aligned_zeros(n_steps + 1, width, np.int32), np.zeros(width, np.int32)
+    for index in range(len(drives)):
+        _add_row(steps, n_steps, drives, index, 1, width)
+        _run_neurons(steps, parents, no_bias, neuron, counts, index, voltages, index, width)
+
+
+@compiled
+def run_readout(counts: np.ndarray, weights: np.ndarray, zero: Any, scores: np.ndarray) -> None:
+    """Add ``counts @ weights.T`` to ``scores``, summed in the type of ``zero``."""
     for sample in range(len(counts)):
         for label in range(len(weights)):
-            total = 0
+            total = zero
             for count in range(counts.shape[1]):
-                total += np.int64(counts[sample, count]) * weights[label, count]
+                total = type(zero)(total + np.int64(counts[sample, count]) * weights[label, count])
             scores[sample, label] += total

@@ -5,10 +5,10 @@ from lava_fixed import arithmetic
 from lava_fixed.bounds import layer_bounds, readout_bounds
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.network.elements import LIF, VOLTAGE_LIMIT
-from lava_fixed.network.encoders import ENCODERS, RegularEncoder
+from lava_fixed.network.encoders import RATE_ENCODERS, RegularEncoder
 from lava_fixed.network.geometries import Convolution
 from lava_fixed.simulator import LayerSimulator, Simulator
-from tests.networks import layer_of, random_inputs, random_network, random_weights
+from tests.networks import graded_network, layer_of, random_inputs, random_network, random_weights
 
 
 def within(values, interval):
@@ -16,10 +16,11 @@ def within(values, interval):
 
 
 @pytest.mark.parametrize("first_seed", range(0, 300, 50))
-def test_equals_the_specification_and_keeps_within_the_bounds(first_seed):
+@pytest.mark.parametrize("make", [random_network, graded_network])
+def test_equals_the_specification_and_keeps_within_the_bounds(make, first_seed):
     for seed in range(first_seed, first_seed + 50):
-        network = random_network(seed)
-        layer, inputs = network.layer, random_inputs(network, 9, seed)
+        network = make(seed)
+        layer, inputs = network.layer, random_inputs(network, 9 + seed % 2 * 30, seed)
         simulator, trace = Simulator(network), arithmetic.trace(layer, inputs)
         counts = arithmetic.counts(layer, inputs)
         run = simulator.run(inputs, spikes=True)
@@ -45,7 +46,7 @@ def test_one_neuron_worked_by_hand():
 @pytest.mark.parametrize("encoder", ["regular", "poisson"])
 def test_drives_past_sixteen_bits_and_a_saturating_voltage(encoder):
     weights = np.repeat([[127], [-128], [1]], 700, axis=1)
-    layer = layer_of(ENCODERS[encoder](70, 70), weights, 8, LIF(65535, [0, 0, 0], 3000, 7))
+    layer = layer_of(RATE_ENCODERS[encoder](70, 70), weights, 8, LIF(65535, [0, 0, 0], 3000, 7))
     inputs = np.random.default_rng(0).integers(128, 256, (3, 700), dtype=np.uint8)
     expected = arithmetic.trace(layer, inputs).voltage
     assert (expected.min(), expected.max()) == (-VOLTAGE_LIMIT, VOLTAGE_LIMIT)
@@ -72,7 +73,7 @@ def test_unscaled_inputs_are_refused():
 @pytest.mark.parametrize("encoder", ["regular", "poisson"])
 @pytest.mark.parametrize("n_steps", [256, 257, 4096])
 def test_adders_on_long_trains(encoder, n_steps):
-    layer = layer_of(ENCODERS[encoder](n_steps, n_steps), [[127, 3], [-128, 0]], 8, None)
+    layer = layer_of(RATE_ENCODERS[encoder](n_steps, n_steps), [[127, 3], [-128, 0]], 8, None)
     inputs = np.array([[255, 255], [200, 1]], np.uint8)
     assert np.array_equal(LayerSimulator(layer).counts(inputs), arithmetic.counts(layer, inputs))
 

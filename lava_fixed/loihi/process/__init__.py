@@ -52,7 +52,7 @@ class FixedWeightProcess(AbstractProcess):
         layer = network.layer
         self.synapses = _synapses(layer)
         self.neurons = _neurons(layer, self.synapses.a_out.shape, delay)
-        self.readout = _dense(network.unpooled_readout, stream.message_bits(layer), halved=True)
+        self.readout = _dense(network.unpooled_readout, stream.output_bits(layer), halved=True)
         self.totals = Sigma(shape=(network.n_classes,))
 
         self.s_in = InPort(shape=self.synapses.s_in.shape)
@@ -112,7 +112,7 @@ def _dense(weights: np.ndarray, message_bits: int, *, halved: bool) -> Dense:
 
 
 def _synapses(layer: Layer) -> AbstractProcess:
-    doubled, message_bits = layer.element.spiking, stream.message_bits(layer)
+    doubled, message_bits = layer.element.spiking, stream.input_bits(layer)
     if not isinstance(window := layer.geometry, Convolution):
         return _dense(layer.weights, message_bits, halved=not doubled)
     from lava.proc.conv.process import Conv  # It imports scipy.signal, which takes a second.

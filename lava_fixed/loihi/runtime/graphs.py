@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lava.magma.core.process.ports.ports import AbstractPort
 
-from lava_fixed.loihi.stream import MESSAGE_BITS, message_bits
+from lava_fixed.loihi.stream import MESSAGE_BITS, input_bits
 from lava_fixed.network import Network
 from lava_fixed.network.geometries import Convolution
 
@@ -37,7 +37,7 @@ def on_chip(network: Network, *, spikes: bool) -> Graph:
     process = FixedWeightProcess(network)
     sliding = isinstance(layer.geometry, Convolution)
     inward = adapters.PyToN3ConvAdapter if sliding else adapters.PyToNxAdapter
-    entrance = inward(shape=process.s_in.shape, num_message_bits=message_bits(layer))
+    entrance = inward(shape=process.s_in.shape, num_message_bits=input_bits(layer))
     entrance.out.connect(process.s_in)
 
     def to_host(port: AbstractPort, bits: int) -> AbstractPort:
