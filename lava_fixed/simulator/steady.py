@@ -77,7 +77,7 @@ def _run_neurons(
     drives: np.ndarray, threshold: int, voltage_decay: int, n_steps: int, record: bool
 ) -> np.ndarray:
     """Step by step: the voltages if they are to be recorded, or else the counts. Both padded."""
-    padded = np.pad(drives.astype(np.int32), ((0, 0), (0, -drives.shape[1] % WIDTH)))
+    padded = np.pad(drives.astype(np.int32, order="C"), ((0, 0), (0, -drives.shape[1] % WIDTH)))
     counts = np.zeros_like(padded)
     voltages = np.empty((len(drives) * record, 1, n_steps, padded.shape[1]), np.int32)
     neuron = (threshold << FRACTION_BITS, FULL_DECAY, voltage_decay)

@@ -61,9 +61,9 @@ def test_features_that_say_nothing_give_the_commonest_class():
 
 
 @pytest.mark.parametrize("name", TABLES)
-def test_the_layer_is_neither_silent_nor_saturated(name):
+def test_a_blind_layer_is_neither_silent_nor_saturated(name):
     X, y = TABLES[name]
-    counts = FixedWeightClassifier().fit(X, y).transform(X)
+    counts = FixedWeightClassifier(draw="blind").fit(X, y).transform(X)
     assert (counts.max(axis=0) > 0).mean() > 0.95
     assert (counts == 32).mean() < 0.01
 

@@ -39,7 +39,7 @@ def test_the_docstring_examples_run():
     assert attempted and not failed
 
 
-@pytest.mark.parametrize("encoder", ["regular", "poisson"])
+@pytest.mark.parametrize("encoder", ["graded", "regular", "poisson"])
 def test_row_order_changes_nothing(encoder):
     rng = np.random.default_rng(0)
     order, weight = rng.permutation(len(X)), rng.random(len(X))
@@ -93,8 +93,12 @@ def test_a_loaded_classifier_keeps_its_labels_and_refits_alike(labels, tmp_path)
 def test_the_scores_are_the_readout_of_the_transform():
     classifier = FixedWeightClassifier().fit(X, y)
     counts = classifier.transform(X)
-    assert np.array_equal(counts, FixedWeightLayer().fit_transform(X))
     assert np.array_equal(classifier.scores(X), classifier.model_.network.readout.scores(counts))
+
+
+def test_the_blind_draw_is_the_layer_that_sees_no_labels():
+    counts = FixedWeightClassifier(draw="blind").fit(X, y).transform(X)
+    assert np.array_equal(counts, FixedWeightLayer().fit_transform(X))
 
 
 def test_class_weights_move_the_boundary():
@@ -118,7 +122,8 @@ def test_default_weights_are_the_widest_that_fit_loihi(n_features):
     samples = np.random.default_rng(0).random((60, n_features))
 
     def fits(**settings):
-        network = FixedWeightClassifier(**settings).fit(samples, y[20:80]).model_.network
+        classifier = FixedWeightClassifier(draw="blind", **settings)
+        network = classifier.fit(samples, y[20:80]).model_.network
         return network.layer.weight_bits, all(r.fits for r in network_registers(network, "loihi"))
 
     bits, fitting = fits()
@@ -159,7 +164,7 @@ def test_transposed_images_are_refused(settings, tmp_path):
         ({"max_spikes": 33}, "max_spikes must be a whole number from 1 to 32, not 33."),
         ({"weight_bits": 9}, "weight_bits must be a whole number from 2 to 8, not 9."),
         ({"readout_bits": 1}, "readout_bits must be a whole number from 2 to 8, not 1."),
-        ({"encoder": "rate"}, "encoder must be one of regular, poisson, not 'rate'."),
+        ({"encoder": "rate"}, "encoder must be one of graded, regular, poisson, not 'rate'."),
         ({"map_r": 2.1}, "map_r must be a number from 0 to 2, not 2.1."),
         ({"threshold": -1}, "threshold must be a whole number from 0 to 65,535, not -1."),
         ({"C": 0}, "C must be a number from 1e-12 to 1e+12, not 0."),

@@ -40,8 +40,8 @@ def test_random_models_come_back_whole(tmp_path):
 
 
 def test_a_newer_file_asks_for_an_upgrade(saved):
-    rewrite(saved, {"version": 2})
-    with pytest.raises(LavaFixedError, match=r"format version 2, newer .* Upgrade lava-fixed"):
+    rewrite(saved, {"version": 99})
+    with pytest.raises(LavaFixedError, match=r"format version 99, newer .* Upgrade lava-fixed"):
         Model.load(saved)
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from lava_fixed import FixedWeightClassifier, load
 from lava_fixed.model import Model
+from lava_fixed.model.file import VERSION
 from lava_fixed_deploy.targets import open_target
 from photonic_sim import PhotonicTarget, Pscnn
 from tests.released.cases import CASES, N_PINNED, pscnn_images, pscnn_spikes, table
@@ -30,7 +31,9 @@ def test_saving_it_again_loses_nothing(name, tmp_path):
     Model.load(FOLDER / f"{name}.npz").save(tmp_path / "again.npz")
     with np.load(FOLDER / f"{name}.npz") as before, np.load(tmp_path / "again.npz") as after:
         old, new = (json.loads(bytes(file["header"])) for file in (before, after))
-        assert old == new
+        assert (old.pop("version"), new.pop("version")) == (1, VERSION)
+        assert old.pop("origin")["settings"].items() <= new.pop("origin")["settings"].items()
+        assert old.items() <= new.items()
         for key in set(before) - {"header"}:
             np.testing.assert_array_equal(before[key], after[key], strict=True)
 
