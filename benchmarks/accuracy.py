@@ -35,8 +35,8 @@ def tables():
         print(f"{name}: {ours:.1%}, standardised logistic regression {theirs:.1%}")
 
 
-def images(preset, train, test, n_seeds):
-    for weights in ("logistic", "uniform"):
+def images(preset, train, test, n_seeds, sources):
+    for weights in sources:
         accuracies = []
         for seed in range(n_seeds):
             classifier = FixedWeightClassifier(
@@ -65,9 +65,10 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--train", default="mnist-train")
     parser.add_argument("--test", default="mnist-test")
+    parser.add_argument("--weights", nargs="+", default=["logistic", "uniform"])
     given = parser.parse_args()
     for part in given.parts:
         if part == "tables":
             tables()
         else:
-            images(part, load_data(given.train), load_data(given.test), given.seeds)
+            images(part, load_data(given.train), load_data(given.test), given.seeds, given.weights)

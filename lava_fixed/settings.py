@@ -123,6 +123,12 @@ class LayerSettings:
         _SIDES,
         "Windows whose counts are summed, along each axis. By default about 4 x 4 pools remain.",
     )
+    brightness: bool = setting(
+        True,
+        Flag(),
+        "Give a convolution a filter for each channel's overall brightness. The others see only "
+        "contrast.",
+    )
     random_state: Any = setting(
         0, _Seed(*limits.SEEDS), "Seeds the weights and the Poisson encoder."
     )

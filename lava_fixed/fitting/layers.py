@@ -17,6 +17,8 @@ from lava_fixed.network.geometries import Convolution, Dense, Geometry
 from lava_fixed.settings import USUAL_NEURONS, LayerSettings
 
 _SAMPLE_WINDOWS = 4096
+_FILTERS_PER_METER = 4
+"""At most one filter in so many measures brightness."""
 _FILTERS_TRIED = 16
 """For each one kept."""
 
@@ -80,16 +82,23 @@ def drafts(
     windows = _sample_windows(inputs, geometry)
     sliding = isinstance(geometry, Convolution)
     weights = draw_weights(settings, n_filters, geometry, seed)
+    balanced = sliding and settings.centred
+    n_channels = geometry.window_shape[-1]
+    n_meters = min(n_channels, n_filters // _FILTERS_PER_METER) * (balanced and settings.brightness)
+    meters = slice(n_filters - n_meters, n_filters)
     for bits in allowed_widths(settings.weight_bits):
         exact = fixed_weights.scaled_to_bits(weights, bits)
-        balanced = sliding and settings.centred
+        if n_meters:
+            exact[meters] = _light_meters(exact, windows, n_meters, n_channels)
         rounded = fixed_weights.rounded_in_balance(exact) if balanced else np.rint(exact)
         element: Element = Adder()
         cramped = False
         if settings.element == "lif":
             # Whole numbers add up exactly in float64, in whatever order BLAS takes them.
             drive = windows @ rounded.T * (encoder.max_spikes / encoder.n_steps / FULL_SCALE)
-            threshold, bias = _convolutional_neurons(drive) if sliding else _dense_neurons(drive)
+            threshold, bias = (
+                _convolutional_neurons(drive, meters) if sliding else _dense_neurons(drive)
+            )
             cramped = bool(np.abs(bias).max() > BIAS_LIMIT)
             if settings.threshold is not None:
                 threshold = settings.threshold
@@ -148,10 +157,30 @@ def _dense_neurons(drive: np.ndarray) -> tuple[float, np.ndarray]:
     return 3 * _root_mean_square(drive - drive.mean(axis=0)), bias
 
 
-def _convolutional_neurons(drive: np.ndarray) -> tuple[float, np.ndarray]:
-    """Neurons are silent on a flat patch, and fire in proportion to its contrast."""
-    spread = _root_mean_square(drive)
-    return spread, np.full(drive.shape[1], -spread / 4)
+def _light_meters(
+    filters: np.ndarray, windows: np.ndarray, n_meters: int, n_channels: int
+) -> np.ndarray:
+    """The last filters with no signs, each on its own channels, since zero sums see no brightness.
+
+    They are scaled so that their drive varies about as much as the others' does.
+    """
+    own = np.arange(filters.shape[1]) % n_channels % n_meters == np.arange(n_meters)[:, None]
+    meters = np.abs(filters[-n_meters:]) * own
+    wanted = _root_mean_square(windows @ np.rint(filters[:-n_meters]).T)
+    spreads = (windows @ np.rint(meters).T).std(axis=0)
+    gains = np.maximum(wanted / (spreads + 1e-9), 1 / (meters.sum(axis=1) + 1e-9))
+    return meters * np.minimum(gains, 1)[:, None]
+
+
+def _convolutional_neurons(drive: np.ndarray, meters: slice) -> tuple[float, np.ndarray]:
+    """Neurons are silent on a flat patch, and fire in proportion to its contrast.
+
+    Light meters are silent on the darkest patches.
+    """
+    spread = _root_mean_square(drive[:, : meters.start])
+    bias = np.full(drive.shape[1], -spread / 4)
+    bias[meters] = -np.sort(drive[:, meters], axis=0)[len(drive) // 20]
+    return spread, bias
 
 
 def _root_mean_square(values: np.ndarray) -> float:

@@ -38,7 +38,7 @@ _SETTINGS = (
     *("n_neurons", "n_steps", "max_spikes", "encoder", "element", "weights", "map_r", "map_a"),
     *("map_b", "centred", "weight_bits", "threshold", "current_decay", "voltage_decay", "scaling"),
     *("image_shape", "kernel_size", "stride", "pool", "random_state", "readout_bits", "C", "shift"),
-    "draw",
+    *("draw", "brightness"),
 )
 
 
@@ -92,8 +92,8 @@ def unpack(header: Header, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
         model["photonic"] = Calibration(readout, header["photonic_settings"])
     if origin := header.get("origin"):
         if header["version"] == 1:
-            # Every layer was drawn blindly then, and C was always given.
-            origin["settings"]["draw"], origin["C"] = "blind", origin["settings"]["C"]
+            origin["settings"] |= {"draw": "blind", "brightness": False}
+            origin["C"] = origin["settings"]["C"]
         weights = origin["settings"]["class_weight"]
         settings = {name: origin["settings"][name] for name in _SETTINGS}
         settings["class_weight"] = dict(weights) if isinstance(weights, list) else weights

@@ -71,3 +71,23 @@ def test_a_blind_layer_is_neither_silent_nor_saturated(name):
 def test_the_image_preset_beats_logistic_regression_on_small_digits():
     X, y = datasets.load_digits(return_X_y=True)
     assert accuracy(X, y, FixedWeightClassifier(**PRESETS["image"])) > accuracy(X, y, BASELINE)
+
+
+@pytest.mark.parametrize("preset", ["image-small", "image"])
+@pytest.mark.parametrize("noise", [1, 8, 40])
+@pytest.mark.parametrize(
+    "tints",
+    [
+        [[60], [190]],
+        [[50], [128], [205]],
+        [[90, 90, 90], [160, 160, 160], [160, 90, 90], [90, 90, 160]],
+    ],
+    ids=["day and night", "three greys", "colours"],
+)
+def test_the_image_presets_see_brightness_and_colour(preset, noise, tints):
+    rng, y = np.random.default_rng(0), np.arange(200) // 2 % len(tints)
+    shade = np.array(tints)[y] + rng.normal(0, 3, (len(y), 1))
+    images = shade[:, None, None] + rng.normal(0, noise, (len(y), 16, 16, len(tints[0])))
+    images = images.clip(0, 255).astype(np.uint8)
+    classifier = FixedWeightClassifier(**PRESETS[preset]).fit(images[::2], y[::2])
+    assert classifier.score(images[1::2], y[1::2]) >= 0.98
