@@ -4,11 +4,18 @@ import numpy as np
 
 from lava_fixed_hdl.gateware.core import sample_cycles
 from lava_fixed_hdl.plan import Parallelism, Plan, Widths, possible_plans
-from tests.networks import random_network
+from tests.networks import graded_network, random_network
 
 
 def plan_of(network, *parallelism):
     return Plan(Widths(network), Parallelism(*parallelism))
+
+
+def graded_plan(seed, **settings):
+    """Any number of taps, even where it pads more than a chosen plan would."""
+    network, rng = graded_network(seed, **settings), np.random.default_rng(seed)
+    taps = rng.integers(1, min(network.layer.n_features, 5), endpoint=True)
+    return plan_of(network, 1, taps, rng.integers(1, network.n_classes, endpoint=True))
 
 
 def random_plan(seed, most_cycles=700):

@@ -59,7 +59,8 @@ def choose_plan(
 ) -> Plan:
     """The plan that `estimate` describes or, if nothing fits, one for a part with more memory."""
     board, widths = find_board(board_name), Widths(network)
-    n_weights = network.layer.weights.size + network.readout.weights.size
+    stored = int(widths.steady.fan_ins.sum()) if widths.graded else network.layer.weights.size
+    n_weights = stored + network.readout.weights.size
     check_size("weights for an FPGA", n_weights, MAX_WEIGHTS, "Lower n_neurons.")
     if parallelism is None:
         options = [estimate_plan(plan, board) for plan in possible_plans(widths)]

@@ -118,7 +118,7 @@ class AxiTop(wiring.Component):
         self.inner, self.probe = PacketCore(plan), probe
         ports = {"aclk": In(1), "aresetn": In(1)}
         ports |= {name: flow(len(value)) for name, flow, value in _axi_ports(self.inner)}
-        probes = {"spikes": Out(plan.lanes), "spikes_valid": Out(1)}
+        probes = {"spikes": Out(plan.lanes * plan.widths.probe_bits), "spikes_valid": Out(1)}
         super().__init__(ports | probes if probe else ports)
 
     def elaborate(self, platform: Any) -> Module:

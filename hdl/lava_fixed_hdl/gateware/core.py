@@ -8,7 +8,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from lava_fixed_hdl.gateware.blocks import packets, shape_of, unstoppable
-from lava_fixed_hdl.gateware.stages import Stage, encoders
+from lava_fixed_hdl.gateware.stages import Stage, encoders, steady
 from lava_fixed_hdl.gateware.stages.counts import Counts, Pools
 from lava_fixed_hdl.gateware.stages.neurons import Neurons
 from lava_fixed_hdl.gateware.stages.readout import Readout
@@ -22,6 +22,15 @@ from lava_fixed_hdl.plan.resources import Resources
 def stages(plan: Plan) -> dict[str, type[Stage]]:
     """The chain, by the names of its modules. The design and its estimates all follow from it."""
     widths = plan.widths
+    ending: dict[str, type[Stage]] = {"counts": CountQueue, "readout": Readout}
+    if widths.graded:
+        return {
+            "windows": steady.SparseWindows,
+            "synapses": steady.SparseSynapses,
+            "neurons": steady.Periods,
+            "counter": steady.PeriodCounts,
+            **ending,
+        }
     regular = encoders.BinaryEncoder if widths.binary else encoders.RegularEncoder
     links: dict[str, type[Stage] | None] = {
         "keyer": encoders.Keyer if widths.poisson else None,
@@ -32,8 +41,7 @@ def stages(plan: Plan) -> dict[str, type[Stage]]:
         "neurons": Neurons if widths.spiking else None,
         "counter": Counts,
         "pools": Pools,
-        "counts": CountQueue,
-        "readout": Readout,
+        **ending,
     }
     return {name: stage for name, stage in links.items() if stage}
 
@@ -61,7 +69,9 @@ class CountQueue(Queue, Stage):
         in_flight_cycles = sum(stage.latency(plan) for stage in before)
         slack = (in_flight_cycles // plan.group_cycles + 2) * plan.n_slices
         # Pools end a row at a time. And a slice that only passes through must not stop anything.
-        row_slices = plan.pooled_grid[1] * plan.position_slices if plan.widths.height else 0
+        # Sparse neurons end at an uneven pace, so there too the queue holds the whole row.
+        uneven = plan.widths.height or plan.widths.graded
+        row_slices = plan.pooled_grid[1] * plan.position_slices if uneven else 0
         return slack + max(row_slices, plan.n_slices + 3), slack
 
     @staticmethod
@@ -77,11 +87,13 @@ class CountQueue(Queue, Stage):
 class Core(wiring.Component):
     """Takes ``n_features`` bytes for each sample. Gives a packet of its scores, then its class.
 
-    ``spikes`` shows the layer's spikes, a group's at each step. Adders leave it idle.
+    ``spikes`` shows the layer's spikes, a group's at each step. On graded inputs it shows each
+    neuron's period instead. Adders leave it idle.
     """
 
     def __init__(self, plan: Plan) -> None:
-        results, spikes = packets(signed(plan.widths.word_bits)), unstoppable(1, plan.lanes)
+        results = packets(signed(plan.widths.word_bits))
+        spikes = unstoppable(plan.widths.probe_bits, plan.lanes)
         super().__init__({"i": In(stream.Signature(8)), "o": Out(results), "spikes": Out(spikes)})
         self.parts = {name: stage(plan) for name, stage in stages(plan).items()}
 

@@ -12,12 +12,15 @@ from lava_fixed.network.geometries import Convolution
 from lava_fixed.network.interval import Interval
 from lava_fixed_hdl.plan.widths import Widths
 
+_MOST_PADDING = 0.5
+"""The zeros that a plan for graded inputs may store unasked, as a share of the true weights."""
+
 
 class Parallelism(NamedTuple):
     """What is worked on in one cycle."""
 
     neurons: int
-    """Neurons of a dense layer, or filters of a convolution."""
+    """Neurons of a dense layer, or filters of a convolution. On graded inputs, always one."""
     taps: int
     """Inputs of each neuron. A convolution takes one column of its window, or all of it."""
     classes: int
@@ -39,13 +42,20 @@ def ceil_divide(total: int, part: int) -> int:
 class Plan:
     """The accelerator runs, outermost first: positions, groups of neurons, rounds, chunks of taps.
 
-    A neuron is finished before the next begins, so none needs its state stored.
+    A neuron is finished before the next begins, so none needs its state stored. On graded
+    inputs a group is one neuron, which goes once through its weights that are not zero.
     """
 
     def __init__(self, widths: Widths, parallelism: Parallelism) -> None:
         network = widths.network
         layer, geometry = network.layer, network.layer.geometry
         self.network, self.widths, self.n_taps = network, widths, geometry.n_taps
+        if widths.graded and parallelism.neurons != 1:
+            raise LavaFixedError(
+                f"Neurons per cycle must be 1 for a model with graded inputs, not "
+                f"{parallelism.neurons}: its neurons take no steps, and the readout takes one "
+                "count a cycle. Raise the taps or the classes."
+            )
         check_integer("Neurons per cycle", parallelism.neurons, 1, layer.n_filters)
         check_integer("Taps per cycle", parallelism.taps, 1, self.n_taps)
         check_integer("Classes per cycle", parallelism.classes, 1, network.n_classes)
@@ -65,7 +75,8 @@ class Plan:
         self.bias_in_tables = self.constant and not widths.keeps_current
         """Tables take the bias for free, unless it must stay out of a decaying current."""
         self.round_cycles = max(self.n_chunks, widths.neuron_cycles)
-        self.group_cycles = self.round_cycles * widths.n_rounds
+        self.group_cycles = 1 if widths.graded else self.round_cycles * widths.n_rounds
+        """The fewest that a group takes."""
 
         # A group's counts are pooled a slice at a time, while the next group is worked on.
         self.slice_lanes = ceil_divide(self.lanes, self.group_cycles)
@@ -88,6 +99,9 @@ class Plan:
             # The first chunk is the short one, so that the last ends with the sample.
             self.window_marks = Marks((self.n_taps - 1) % self.taps, self.taps, self.n_taps)
         self.position_cycles = self.n_groups * self.group_cycles
+        if widths.graded:
+            self.row_words = 1
+            self.position_cycles = int(widths.steady.neuron_chunks(self.taps).sum())
         self.row_cycles = max(
             self.grid[1] * self.position_cycles, self.row_marks.stride * self.row_words
         )
@@ -135,9 +149,19 @@ def possible_plans(widths: Widths) -> Iterator[Plan]:
     """Plans from the smallest to the largest, in steps of half or so in each direction."""
     network = widths.network
     n_filters, n_taps = network.layer.weights.shape
-    taps = {widths.height, n_taps} if widths.height else _ladder(n_taps, 2)
-    for sizes in product(_ladder(n_filters, 1.3), sorted(taps), _ladder(network.n_classes, 2)):
+    if widths.graded:
+        lanes, taps = [1], _sparse_taps(widths)
+    else:
+        lanes = _ladder(n_filters, 1.3)
+        taps = sorted({widths.height, n_taps}) if widths.height else _ladder(n_taps, 2)
+    for sizes in product(lanes, taps, _ladder(network.n_classes, 2)):
         yield Plan(widths, Parallelism(*sizes))
+
+
+def _sparse_taps(widths: Widths) -> list[int]:
+    chunks, widest = widths.steady.neuron_chunks, widths.steady.neurons.taps.shape[1]
+    most = (1 + _MOST_PADDING) * chunks(1).sum()
+    return [taps for taps in _ladder(widest, 1.3) if taps * chunks(taps).sum() <= most]
 
 
 def _ladder(total: int, ratio: float) -> list[int]:

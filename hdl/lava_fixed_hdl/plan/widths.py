@@ -1,5 +1,7 @@
 """What a network's arithmetic asks of the hardware, whatever its parallelism."""
 
+from functools import cached_property
+
 import numpy as np
 
 from lava_fixed.bounds import layer_bounds, readout_bounds
@@ -8,8 +10,11 @@ from lava_fixed.network.elements import DECAY_BITS, FULL_DECAY, LIF, VOLTAGE_LIM
 from lava_fixed.network.geometries import Convolution
 from lava_fixed.network.interval import Interval
 from lava_fixed.target import Support
+from lava_fixed_hdl.plan.steady import SteadyLayer
 
-SUPPORT = Support("An FPGA", ("regular", "poisson"), ("dense", "convolutional"), ("lif", "adder"))
+SUPPORT = Support(
+    "An FPGA", ("regular", "poisson", "graded"), ("dense", "convolutional"), ("lif", "adder")
+)
 
 
 def tree_depth(n_terms: int) -> int:
@@ -46,6 +51,7 @@ class Widths:
         self.height = geometry.kernel[0] if isinstance(geometry, Convolution) else 0
         """Of a window that slides over an image. A dense layer has none."""
 
+        self.graded = encoder.graded
         self.poisson = encoder.kind == "poisson"
         self.level_bits = int(encoder.levels.max()).bit_length()
         """Of what each input becomes before it is stored: its cutoff, or its number of spikes."""
@@ -73,3 +79,10 @@ class Widths:
 
         self.word_bits = 32 if self.readout.scores.bits <= 32 else 64
         """Of each score that leaves the chip."""
+        self.probe_bits = self.steady.period_bits if self.graded else 1
+        """Of what a neuron gives: its period, or its spike."""
+
+    @cached_property
+    def steady(self) -> SteadyLayer:
+        """Only for graded inputs."""
+        return SteadyLayer(self.network.layer, self.lif)

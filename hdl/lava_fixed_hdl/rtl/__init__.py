@@ -55,7 +55,7 @@ class RtlTarget:
     def _run_block(self, inputs: np.ndarray, scores: np.ndarray, fired: np.ndarray | None) -> None:
         plan, layer = self.plan, self.network.layer
         n_samples, n_words = len(inputs), self.network.n_classes + 1
-        beat_bytes = 0 if fired is None else ceil_divide(plan.lanes, 8)
+        beat_bytes = 0 if fired is None else ceil_divide(plan.lanes * plan.widths.probe_bits, 8)
         arguments = (self._program, layer.n_features, n_words, patience(plan), beat_bytes)
         done = subprocess.run(
             list(map(str, arguments)), input=inputs.tobytes(), capture_output=True
@@ -69,7 +69,11 @@ class RtlTarget:
         scores[:] = results[:, :-1]
         if (results[:, -1] != scores.argmax(axis=1)).any():
             raise LavaFixedError("The RTL named a class that does not have its highest score.")
-        if fired is not None:
+        if fired is not None and plan.widths.graded:
+            periods = np.frombuffer(done.stdout, f"<u{beat_bytes}", offset=words.nbytes)
+            periods, steps = periods.reshape(n_samples, 1, -1), np.arange(1, layer.n_steps + 1)
+            fired[:] = (periods > 0) & (steps[:, None] % np.maximum(periods, 1) == 0)
+        elif fired is not None:
             beats = np.frombuffer(done.stdout, np.uint8, offset=words.nbytes).reshape(
                 -1, beat_bytes
             )

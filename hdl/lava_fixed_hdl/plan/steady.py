@@ -1,0 +1,65 @@
+"""A layer on graded inputs, as the hardware holds it: lists of weights, and a table of periods."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lava_fixed.arithmetic import decay
+from lava_fixed.network import Layer
+from lava_fixed.network.elements import FRACTION_BITS, LIF
+from lava_fixed.network.encoders import FULL_SCALE
+from lava_fixed.network.interval import Interval
+from lava_fixed.simulator.steady import SparseNeurons
+
+
+class Chunks(NamedTuple):
+    """The weights that are not zero, neuron after neuron. Zeros fill a neuron's last chunk."""
+
+    features: np.ndarray
+    """(n_chunks, taps): the input that each weight is on."""
+    weights: np.ndarray
+    """(n_chunks, taps)."""
+    ends: np.ndarray
+    """bool (n_chunks,): whether it is its neuron's last."""
+
+
+class SteadyLayer:
+    """A neuron's drive is the same at every step, and a spike puts it back at rest.
+
+    So it fires at steps ``period``, ``2 * period``, ..., counted from 1. A period of 0 is silence.
+    """
+
+    def __init__(self, layer: Layer, lif: LIF) -> None:
+        self.neurons = SparseNeurons.of(layer)
+        self.fan_ins = np.count_nonzero(self.neurons.weights, axis=1)
+        self.drives = Interval(0, FULL_SCALE).through(self.neurons.weights, self.neurons.offsets)
+        """With the bias."""
+
+        highest, steps = np.unique(_highest_silent_drives(lif, layer.n_steps), return_index=True)
+        self.edges, self.periods = highest, np.append(0, steps + 1)
+        """A drive that is above ``n`` of the edges has the period ``periods[n]``."""
+        self.period_bits = int(self.periods.max()).bit_length()
+
+    def neuron_chunks(self, taps: int) -> np.ndarray:
+        """How many chunks each neuron takes. One with no weight still needs its turn."""
+        return np.maximum(-(-self.fan_ins // taps), 1)
+
+    def chunks(self, taps: int) -> Chunks:
+        lengths, padding = self.neuron_chunks(taps), -self.neurons.taps.shape[1] % taps
+        features, weights = (
+            np.pad(part, ((0, 0), (0, padding))).reshape(len(lengths), -1, taps)
+            for part in (self.neurons.taps, self.neurons.weights)
+        )
+        left = lengths[:, None] - np.arange(weights.shape[1])
+        return Chunks(features[left > 0], weights[left > 0], left[left > 0] == 1)
+
+
+def _highest_silent_drives(lif: LIF, n_steps: int) -> list[int]:
+    """After each step, the highest drive that has not yet made a neuron fire."""
+    voltages, highest = np.zeros(lif.threshold + 1, np.int64), []
+    for _ in range(n_steps):
+        voltages = decay(voltages, lif.voltage_decay) + (np.arange(len(voltages)) << FRACTION_BITS)
+        # A higher drive never gives a lower voltage, so this cuts off only the end.
+        voltages = voltages[voltages <= lif.threshold << FRACTION_BITS]
+        highest.append(len(voltages) - 1)
+    return highest
