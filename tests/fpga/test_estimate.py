@@ -108,7 +108,7 @@ def test_what_is_refused():
 def test_a_kind_of_layer_that_is_not_listed_is_refused(monkeypatch):
     network = small_dense()
     monkeypatch.setattr(type(network.layer.encoder), "kind", "new")
-    with pytest.raises(LavaFixedError, match="An FPGA takes only regular and .* encoders"):
+    with pytest.raises(LavaFixedError, match=r"An FPGA takes only regular and .* encoders"):
         estimate(network)
 
 
