@@ -56,6 +56,9 @@ def choose_layer(
     most = int(settings.n_neurons or USUAL_NEURONS)
     Dense(scaled[0].shape[1]).check_filters(most)
     design = _design(settings, seed)
+    # Only their ratios should bear on the choice, and then the penalty on their sum.
+    unit = labels.weight.mean()
+    labels = labels._replace(weight=labels.weight / unit)
     rows, labels, folds = _deal(labels, np.random.RandomState(seed))
     scaled = [inputs[rows] for inputs in scaled]
     centres = [np.quantile(inputs, 0.5, 0, method="lower").astype(np.int64) for inputs in scaled]
@@ -86,7 +89,7 @@ def choose_layer(
     counts = neurons.counts(scaled[scaling], design.staircase)
     variance = np.var(counts[:, :: len(rows) // 2048 + 1], axis=1).mean() / settings.n_steps**2
     layer = _layer(settings, design, neurons, centres[scaling])
-    return Choice(scaling, layer, max(float(variance / penalty), 1e-6))
+    return Choice(scaling, layer, float(np.clip(variance / penalty / unit, 1e-12, 1e12)))
 
 
 def _design(settings: ClassifierSettings, seed: int) -> Design:

@@ -64,6 +64,12 @@ def test_labels_of_pure_noise_give_no_confidence():
     assert classifier.predict_proba(rng.normal(size=(500, 30))).max(axis=1).mean() < 0.65
 
 
+def test_the_unit_of_the_sample_weights_changes_nothing():
+    X, y = WINE
+    plain, tiny = (FixedWeightClassifier().fit(X, y, np.full(len(y), w)) for w in (1, 2.0**-20))
+    assert np.array_equal(plain.scores(X), tiny.scores(X))
+
+
 def test_the_default_is_sparse_and_fits_loihi():
     network = FixedWeightClassifier().fit(*load_digits(return_X_y=True)).model_.network
     assert network.layer.encoder.kind == "graded" and network.layer.n_neurons <= 250
