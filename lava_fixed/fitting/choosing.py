@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from lava_fixed.fitting.candidates import Design
 from lava_fixed.fitting.growing import Labels, Team
@@ -30,6 +31,7 @@ _MOST_ROWS = 20_000
 """Neurons are chosen on so many rows at most. The readout is fitted on all."""
 _ENOUGH_JUDGES = 600
 """Validation rows. A smaller table pools the verdicts of several teams."""
+_CROWDED = 0.05
 _FIRST_ROUND = 6
 _GROWTH = 1.35
 _SCALING_NEURONS = 24
@@ -50,16 +52,22 @@ class Choice(NamedTuple):
 
 
 def choose_layer(
-    settings: ClassifierSettings, scaled: list[np.ndarray], labels: Labels, seed: int
+    settings: ClassifierSettings,
+    scaled: list[np.ndarray],
+    labels: Labels,
+    copies: np.ndarray,
+    seed: int,
 ) -> Choice:
     """``scaled`` holds the same distinct rows under each scaling that may be chosen."""
     most = int(settings.n_neurons or USUAL_NEURONS)
     Dense(scaled[0].shape[1]).check_filters(most)
     design = _design(settings, seed)
-    # Only their ratios should bear on the choice, and then the penalty on their sum.
+    samples, labels = _as_samples(scaled[0], labels, copies)
+    # Only the weights' ratios should bear on the choice, and then the penalty on their sum.
     unit = labels.weight.mean()
     labels = labels._replace(weight=labels.weight / unit)
-    rows, labels, folds = _deal(labels, np.random.RandomState(seed))
+    dealt, labels, folds = _deal(labels, np.random.RandomState(seed))
+    rows = samples[dealt]
     scaled = [inputs[rows] for inputs in scaled]
     centres = [np.quantile(inputs, 0.5, 0, method="lower").astype(np.int64) for inputs in scaled]
 
@@ -100,6 +108,24 @@ def _design(settings: ClassifierSettings, seed: int) -> Design:
     threshold = int(threshold if settings.threshold is None else settings.threshold)
     staircase = Staircase.of(threshold, int(settings.voltage_decay), int(settings.n_steps))
     return Design(orbit / (np.abs(orbit).max() or 1), threshold, largest, staircase)
+
+
+def _as_samples(
+    inputs: np.ndarray, labels: Labels, copies: np.ndarray
+) -> tuple[np.ndarray, Labels]:
+    """Each sample's row, and their labels. Copies are one sample, unless they arose by chance.
+
+    That is so where the rows fill much of the room that their columns' values leave. Holding out
+    all copies of such a row would hold out all that is known of it.
+    """
+    room, rows = 0.0, np.arange(len(inputs))
+    for column in inputs.T:
+        room += entr(np.bincount(column, copies) / copies.sum()).sum()
+        if room > math.log(len(inputs) / _CROWDED):
+            return rows, labels
+    times = np.ceil(copies * min(_MOST_ROWS / copies.sum(), 1)).astype(int)
+    rows = rows.repeat(times)
+    return rows, labels._replace(weight=labels.weight / times).of(rows)
 
 
 def _deal(labels: Labels, rng: np.random.RandomState) -> tuple[np.ndarray, Labels, np.ndarray]:

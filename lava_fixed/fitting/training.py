@@ -40,6 +40,8 @@ class TrainingSet(NamedTuple):
     inputs: np.ndarray
     y_index: np.ndarray
     weight: np.ndarray
+    copies: np.ndarray | None = None
+    """How many samples each row stands for: its weight, before any class's. By default one."""
     rivals: tuple[tuple[Scaler, np.ndarray], ...] = ()
     """Other scalers that the fit may take instead, each with its inputs for the same rows."""
 
@@ -66,7 +68,7 @@ def prepare(
     )
     (scaler, inputs), *rivals = zip(scalers, np.hsplit(rows[first, :-2], len(scalers)), strict=True)
     weight = np.bincount(copies, weight)
-    return TrainingSet(scaler, shape, inputs, y_index[first], weight, tuple(rivals))
+    return TrainingSet(scaler, shape, inputs, y_index[first], weight, weight, tuple(rivals))
 
 
 def class_weights(
@@ -100,7 +102,8 @@ def fit_network(
     if settings.chooses():
         scaled = [(data.scaler, data.inputs), *data.rivals]
         labelled = Labels(data.y_index, data.weight, n_classes)
-        choice = choose_layer(settings, [inputs for _, inputs in scaled], labelled, seed)
+        copies = np.ones(len(data.inputs)) if data.copies is None else data.copies
+        choice = choose_layer(settings, [inputs for _, inputs in scaled], labelled, copies, seed)
         scaler, inputs = scaled[choice.scaling]
         data, usual_C = data._replace(scaler=scaler, inputs=inputs), choice.C
         # Each was judged as the whole numbers that it is, so nothing was lost by rounding.

@@ -64,6 +64,16 @@ def test_labels_of_pure_noise_give_no_confidence():
     assert classifier.predict_proba(rng.normal(size=(500, 30))).max(axis=1).mean() < 0.65
 
 
+@pytest.mark.parametrize("noise", [0, 0.2])
+@pytest.mark.parametrize(("n_columns", "n_values"), [(1, 7), (3, 2), (2, 5)])
+def test_a_table_of_a_few_rows_that_recur_is_learnt_row_by_row(n_columns, n_values, noise):
+    rng = np.random.default_rng(0)
+    X = rng.integers(n_values, size=(1500, n_columns))
+    parity = X.sum(axis=1) % 2
+    y = np.where(rng.random(len(X)) < noise, 1 - parity, parity)
+    assert FixedWeightClassifier().fit(X, y).score(X, parity) == 1
+
+
 def test_the_unit_of_the_sample_weights_changes_nothing():
     X, y = WINE
     plain, tiny = (FixedWeightClassifier().fit(X, y, np.full(len(y), w)) for w in (1, 2.0**-20))
