@@ -32,7 +32,7 @@ docs: install
 	$(BIN)/mkdocs build --strict
 
 bench: install programs .venv-bench/.ready
-	@set -e; for name in simulator fit lava_runner nest_reference fpga_rtl report command_line; do \
+	@set -e; for name in simulator tables fit lava_runner nest_reference fpga_rtl report command_line; do \
 		echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
 	@set -e; for name in torch_convolution nir_agreement photonic; do \
 		echo "== $$name"; .venv-bench/bin/python benchmarks/$$name.py; done

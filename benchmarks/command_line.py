@@ -1,7 +1,7 @@
 """Each command, small and large, beside a pandas and scikit-learn script that does its job.
 
 Every figure is of a whole process, start-up included. The script fits a standardised logistic
-regression, which is a smaller model than the 250 spiking neurons.
+regression, which is a smaller model than our spiking neurons.
 """
 
 import os

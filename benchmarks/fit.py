@@ -19,7 +19,7 @@ from lava_fixed import FixedWeightClassifier
 
 def samples(name, n_samples):
     if name == "table":
-        return make_classification(n_samples, 40, n_informative=20, n_classes=5, random_state=0)
+        return make_classification(n_samples, 20, n_informative=10, n_classes=5, random_state=0)
     images, labels = (part[:n_samples] for part in mnist()[:2])
     return images.reshape(n_samples, -1) / 255, labels
 
@@ -42,7 +42,7 @@ def microseconds(classifier, sample):
 
 
 if __name__ == "__main__":
-    for job in (("MNIST", 6000), ("MNIST", 60_000), ("table", 20_000), ("table", 200_000)):
+    for job in (("MNIST", 6000), ("MNIST", 60_000), ("table", 20_000), ("table", 1_000_000)):
         (ours, our_mb), (theirs, their_mb) = (
             in_new_process(kind, *job) for kind in (FixedWeightClassifier, LogisticRegression)
         )

@@ -187,6 +187,6 @@ def _most_copies(network: Network) -> int:
 def _best_copies(network: Network) -> int:
     """Copies share a step's overhead, but Dense's work grows with the square of their number."""
     layer = network.layer
-    share_active = 0.2 if layer.element.spiking else 1
+    share_active = 1 if stream.input_bits(layer) else 0.2
     work = share_active * layer.n_neurons * (layer.n_features + network.n_classes)
     return min(max(round(math.sqrt(_STEP_OVERHEAD / work)), 1), _most_copies(network))
