@@ -16,6 +16,10 @@ class LavaFixedError(ValueError):
     """A fault in the user's data, settings or set-up. Its text says what, where and what to do."""
 
 
+class DataWarning(UserWarning):
+    """Samples got their answers, though they differ from the training data as its text says."""
+
+
 def check_integer(name: str, value: Any, low: int, high: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise LavaFixedError(

@@ -19,6 +19,9 @@ from lava_fixed.errors import LavaFixedError
 from lava_fixed.fitting import training
 from lava_fixed.limits import MAX_CLASSES, MAX_FEATURES, check_size
 from lava_fixed.model import Model
+from lava_fixed.model.cells import as_table, as_text, distinct
+from lava_fixed.model.columns import flat
+from lava_fixed.model.survey import Intake
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed.settings import ClassifierSettings, LayerSettings
 from lava_fixed.simulator import LayerSimulator
@@ -30,25 +33,35 @@ class _FixedWeightEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def _samples(self, X: Any, *, reset: bool = False) -> np.ndarray:
-        """``X`` as an array of rows or images, with its columns checked against those of `fit`."""
+    def _samples(self, X: Any, *, reset: bool = False) -> Any:
+        """``X`` as a frame, rows or images, with its columns checked against those of `fit`."""
         if not reset and not hasattr(self, "n_features_in_"):
             check_is_fitted(self)
         # scikit-learn's checks take longer than a small sample's whole simulation.
+        names = getattr(self, "feature_names_in_", None)
         plain = type(X) is np.ndarray and X.dtype.kind in "fiu" and X.ndim > 1 and X.size > 0
-        unnamed = not reset and not hasattr(self, "feature_names_in_")
-        if plain and unnamed and X[0].size == self.n_features_in_:
+        if plain and not reset and names is None and X[0].size == self.n_features_in_:
             return X
-        samples = check_array(X, allow_nd=True, estimator=self, input_name="X")
-        flat = (
-            X if samples.ndim == 2 and hasattr(X, "columns") else samples.reshape(len(samples), -1)
-        )
-        validate_data(self, flat, reset=reset, skip_check_array=True)
+        if hasattr(X, "iloc") and X.ndim == 2 and 0 not in X.shape:
+            if not reset and names is not None and X.columns.tolist() == names.tolist():
+                return X
+            samples = X
+        else:
+            table = as_table(X) if isinstance(X, list | tuple) else X
+            samples = check_array(
+                table, dtype=None, ensure_all_finite=False, allow_nd=True, estimator=self
+            )
+        rows = X if hasattr(X, "columns") else samples.reshape(len(samples), -1)
+        validate_data(self, rows, reset=reset, skip_check_array=True)
         check_size("features", self.n_features_in_, MAX_FEATURES, "Use fewer columns.")
         return samples
+
+    def _names(self) -> tuple[str, ...] | None:
+        return tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
@@ -74,6 +87,7 @@ class FixedWeightLayer(_FixedWeightEstimator, LayerSettings):
         data = training.prepare(self, X, np.zeros(len(X), int), np.ones(len(X)))
         self.layer_ = training.fit_layer(self, data, self._seed())
         self.scaler_, self._image_shape = data.scaler, data.shape
+        self._intake = Intake(data.columns, data.scaler, self._names(), images=bool(data.shape))
         self._simulator = LayerSimulator(self.layer_)
         self._n_features_out = self.layer_.n_counts
         return self
@@ -81,8 +95,9 @@ class FixedWeightLayer(_FixedWeightEstimator, LayerSettings):
     def transform(self, X: Any) -> np.ndarray:
         """The counts, int32 (n_samples, n_counts)."""
         X = self._samples(X)
-        rows = self.layer_.flatten(X, self._image_shape)
-        return self._simulator.counts(self.scaler_.transform(rows))
+        columns, names = self._intake.columns, self._intake.names
+        values = columns.read(flat(X, columns, self.layer_, self._image_shape), names)
+        return self._simulator.counts(self._intake.inputs(values))
 
 
 class FixedWeightClassifier(ClassifierMixin, _FixedWeightEstimator, ClassifierSettings):
@@ -98,7 +113,10 @@ class FixedWeightClassifier(ClassifierMixin, _FixedWeightEstimator, ClassifierSe
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "FixedWeightClassifier":
-        """Fit on rows (n_samples, n_features) or images (n_samples, rows, columns[, channels])."""
+        """Fit on a table, or on images (n_samples, rows, columns[, channels]).
+
+        A table is a frame or an array of rows, and may hold categories and empty cells.
+        """
         self.check_settings()
         X = self._samples(X, reset=True)
         label_name = getattr(y, "name", None)
@@ -109,9 +127,10 @@ class FixedWeightClassifier(ClassifierMixin, _FixedWeightEstimator, ClassifierSe
         weight = data.weight * per_class[data.y_index]
         data = data._replace(weight=_checked_weights(weight, len(weight)))
         scaler, network, origin = training.fit_network(self, data, len(classes), self._seed())
-        names = tuple(self.feature_names_in_) if hasattr(self, "feature_names_in_") else None
-        label_name = label_name if isinstance(label_name, str) else None
-        model = Model(network, scaler, classes, names, label_name, origin, None, data.shape)
+        names, label_name = self._names(), label_name if isinstance(label_name, str) else None
+        model = Model(
+            network, scaler, classes, names, label_name, origin, None, data.shape, data.columns
+        )
         return self._adopt(model)
 
     def scores(self, X: Any) -> np.ndarray:
@@ -148,7 +167,7 @@ class FixedWeightClassifier(ClassifierMixin, _FixedWeightEstimator, ClassifierSe
     def _adopt(self, model: Model) -> "FixedWeightClassifier":
         self.model_ = model
         self.classes_ = model.classes
-        self.n_features_in_ = model.network.layer.n_features
+        self.n_features_in_ = model.n_columns
         self._n_features_out = model.network.layer.n_counts
         if model.feature_names is not None:
             self.feature_names_in_ = np.array(model.feature_names, dtype=object)
@@ -166,7 +185,10 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     if y is None:
         raise LavaFixedError("The classifier requires y to be passed, but the target y is None.")
     # As an array first, since scikit-learn turns pandas's nullable integers into floats.
-    y = check_array(np.asarray(y), ensure_2d=False, dtype=None, input_name="y")
+    y = np.asarray(y)
+    if y.dtype == object:
+        _check_filled(y.ravel())
+    y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
     y = column_or_1d(y, warn=True)
     if y.dtype.kind in "Mm":
         raise LavaFixedError("Labels are numbers or text, not times. Use y.astype(str).")
@@ -178,6 +200,15 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
         )
     check_size("classes", len(classes), MAX_CLASSES, "Is that column really the label?")
     return classes, y_index
+
+
+def _check_filled(labels: np.ndarray) -> None:
+    found, index = distinct(labels)
+    empty = np.array([not (isinstance(label, str) or as_text(label)) for label in found], bool)
+    for sample in np.flatnonzero(empty[index]):
+        raise LavaFixedError(
+            f"Sample {sample} has no label ({labels[sample]}). Fill it in or remove the row."
+        )
 
 
 def _checked_weights(sample_weight: Any, n_samples: int) -> np.ndarray:

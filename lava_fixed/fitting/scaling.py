@@ -2,31 +2,52 @@
 
 import numpy as np
 
+from lava_fixed.model.columns import Columns
 from lava_fixed.model.scaler import LEVELS, Scaler
 from lava_fixed.network.encoders import FULL_SCALE
 from lava_fixed.plumbing.threads import map_blocks
 
+_BLOCK_VALUES = 1 << 21
 _GAP = 2
 """A value is a stray if it would stretch the range so many times by itself."""
 
 
-def fit_scaler(X: np.ndarray, scaling: str, sample_weight: np.ndarray) -> Scaler:
-    """``rank`` and ``minmax`` scale each feature by itself; ``shared`` is one range for all."""
+def fit_scaler(
+    X: np.ndarray, scaling: str, sample_weight: np.ndarray, columns: Columns | None = None
+) -> Scaler:
+    """``rank`` and ``minmax`` scale each feature by itself; ``shared`` is one range for all.
+
+    With ``columns``, ``X`` holds their values, and the scaler is for their features.
+    """
+    if columns is None or columns.are_features:
+        return Scaler(_knots(X, scaling, sample_weight))
+    n_numbers = len(columns.numeric)
+    knots = np.tile(LEVELS / FULL_SCALE, (columns.n_features, 1))
+    if scaling == "shared" and n_numbers:
+        knots[:n_numbers] = _knots(columns.features(X)[:, :n_numbers], scaling, sample_weight)
+    elif n_numbers:
+        knots[:n_numbers] = _knots(X, scaling, sample_weight)[columns.numeric]
+    knots[columns.constant_marks] = 0
+    return Scaler(knots)
+
+
+def _knots(X: np.ndarray, scaling: str, sample_weight: np.ndarray) -> np.ndarray:
+    """Empty cells play no part."""
     if scaling == "rank":
         blocks = map_blocks(
             lambda block: [_rank_knots(column, sample_weight) for column in X[:, block].T.copy()],
             X.shape[1],
-            64,
+            min(64, _BLOCK_VALUES // len(X) + 1),
         )
-        return Scaler(np.concatenate(list(blocks)))
-    low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
+        return np.concatenate(list(blocks))
+    low, high = (np.nan_to_num(end.reduce(X).astype(float)) for end in (np.fmin, np.fmax))
     if scaling == "shared":
         # A pixel that is stuck says nothing about the others' range.
         varying = (
             X if X.dtype == np.uint8 or (low == high).all() else X.compress(low < high, axis=1)
         )
         low, high = np.array(_range_without_strays(varying), float)[:, None]
-    return Scaler(_between(low[:, None], high[:, None], LEVELS / FULL_SCALE))
+    return _between(low[:, None], high[:, None], LEVELS / FULL_SCALE)
 
 
 def _range_without_strays(values: np.ndarray) -> tuple[float, float]:
@@ -58,10 +79,11 @@ def _rank_knots(column: np.ndarray, sample_weight: np.ndarray) -> np.ndarray:
         values = np.flatnonzero(mass).astype(float)
         mass = mass[mass > 0]
     else:
-        values, index = np.unique(column.astype(float), return_inverse=True)
-        mass = np.bincount(index, sample_weight)
-    if len(values) == 1:
-        return np.full(len(LEVELS), values[0])
+        filled = ~np.isnan(column)
+        values, index = np.unique(column[filled].astype(float), return_inverse=True)
+        mass = np.bincount(index, sample_weight[filled])
+    if len(values) < 2:
+        return np.full(len(LEVELS), values.sum())
     # With plain quantiles, a common value such as a zero would take up most of the range.
     room = np.sqrt(mass)
     gaps = np.sqrt(room[:-1] * room[1:])

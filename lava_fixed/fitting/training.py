@@ -8,6 +8,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.fitting.choosing import choose_layer
+from lava_fixed.fitting.columns import fit_columns
 from lava_fixed.fitting.growing import Labels
 from lava_fixed.fitting.layers import (
     Draft,
@@ -19,6 +20,7 @@ from lava_fixed.fitting.layers import (
 from lava_fixed.fitting.readout import FloatReadout, fit_logistic, quantize
 from lava_fixed.fitting.scaling import fit_scaler
 from lava_fixed.limits import MAX_TRAINING_COUNTS, MAX_WEIGHTS, check_size
+from lava_fixed.model.columns import Columns
 from lava_fixed.model.records import Origin, hash_rows
 from lava_fixed.model.scaler import Scaler
 from lava_fixed.network import Layer, Network
@@ -40,6 +42,7 @@ class TrainingSet(NamedTuple):
     inputs: np.ndarray
     y_index: np.ndarray
     weight: np.ndarray
+    columns: Columns
     copies: np.ndarray | None = None
     """How many samples each row stands for: its weight, before any class's. By default one."""
     rivals: tuple[tuple[Scaler, np.ndarray], ...] = ()
@@ -47,28 +50,31 @@ class TrainingSet(NamedTuple):
 
 
 def prepare(
-    settings: LayerSettings, X: np.ndarray, y_index: np.ndarray, sample_weight: np.ndarray
+    settings: LayerSettings, X: Any, y_index: np.ndarray, sample_weight: np.ndarray
 ) -> TrainingSet:
     shape = image_shape(settings, X.shape[1:])
+    # Multiples of one power of two add up exactly, in any order.
+    unit = np.ldexp(1.0, np.frexp(sample_weight.max())[1] - 28)
+    weight = np.ceil(sample_weight / unit) * unit
+    X = X.reshape(len(X), -1) if X.ndim > 2 else X
+    if not weight.all():
+        X, y_index, weight = X[weight > 0], y_index[weight > 0], weight[weight > 0]
+    columns, X = fit_columns(X, weight, images=shape is not None)
     one_unit = shape and (settings.kernel_size is not None or X.dtype == np.uint8)
     scalings = [settings.scaling]
     if settings.scaling == "auto":
         scalings = ["shared"] if one_unit else ["rank", "minmax"][: 1 + settings.chooses()]
-    # Multiples of one power of two add up exactly, in any order.
-    unit = np.ldexp(1.0, np.frexp(sample_weight.max())[1] - 28)
-    weight = np.ceil(sample_weight / unit) * unit
-    X = X.reshape(len(X), -1)
-    if not weight.all():
-        X, y_index, weight = X[weight > 0], y_index[weight > 0], weight[weight > 0]
-    scalers = [fit_scaler(X, scaling, weight) for scaling in scalings]
+    scalers = [fit_scaler(X, scaling, weight, columns) for scaling in scalings]
     labels = y_index.astype(">u2")[:, None].view(np.uint8)
-    rows = np.column_stack([*(scaler.transform(X) for scaler in scalers), labels])
+    rows = np.column_stack([*(columns.inputs(X, scaler) for scaler in scalers), labels])
     _, first, copies = np.unique(
         rows.view(f"V{rows.shape[1]}").ravel(), return_index=True, return_inverse=True
     )
     (scaler, inputs), *rivals = zip(scalers, np.hsplit(rows[first, :-2], len(scalers)), strict=True)
     weight = np.bincount(copies, weight)
-    return TrainingSet(scaler, shape, inputs, y_index[first], weight, weight, tuple(rivals))
+    return TrainingSet(
+        scaler, shape, inputs, y_index[first], weight, columns, weight, tuple(rivals)
+    )
 
 
 def class_weights(

@@ -1,6 +1,7 @@
 """A trained model: the integer network, and what surrounds it."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,11 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.model import file
+from lava_fixed.model.cells import as_table
+from lava_fixed.model.columns import Columns, flat
 from lava_fixed.model.records import Calibration, Origin
 from lava_fixed.model.scaler import Scaler
+from lava_fixed.model.survey import Intake, Survey
 from lava_fixed.network import Network
 from lava_fixed.plumbing.archive import read_archive, write_archive
 from lava_fixed.plumbing.arrays import check_shape
@@ -26,20 +30,28 @@ class Model:
     scaler: Scaler
     classes: np.ndarray
     feature_names: tuple[str, ...] | None = None
+    """The training table's columns."""
     label_name: str | None = None
     """The label's column in the training table."""
     origin: Origin | None = None
     photonic: Calibration | None = None
     image_shape: tuple[int, ...] | None = None
     """Rows, columns and channels, where the training samples were images."""
+    columns: Columns = None  # type: ignore[assignment]
+    """How the table's columns become features. By default, each is one."""
 
     def __post_init__(self) -> None:
         layer, readout = self.network.layer, self.network.readout
         check_shape("classes", self.classes, (self.network.n_classes,))
-        if len(self.scaler.knots) not in (1, layer.n_features):
+        if self.columns is None:
+            object.__setattr__(self, "columns", Columns(np.zeros(layer.n_features)))
+        if self.columns.n_features != layer.n_features:
+            raise LavaFixedError("The columns must give the features that the layer takes.")
+        shared = len(self.scaler.knots) == 1 and self.columns.are_features
+        if not shared and len(self.scaler.knots) != layer.n_features:
             raise LavaFixedError("The scaler must have one row, or one for each feature.")
-        if self.feature_names is not None and len(self.feature_names) != layer.n_features:
-            raise LavaFixedError("There must be one name for each feature.")
+        if self.feature_names is not None and len(self.feature_names) != self.n_columns:
+            raise LavaFixedError("There must be one name for each column.")
         if self.image_shape is not None and math.prod(self.image_shape) != layer.n_features:
             raise LavaFixedError("The image shape must have one pixel for each feature.")
         if self.origin:
@@ -55,25 +67,51 @@ class Model:
     def simulator(self) -> Simulator:
         return Simulator(self.network)
 
-    def rows(self, X: Any) -> np.ndarray:
-        """Rows, images or a frame as (n_samples, n_features). A frame's columns go by name."""
-        if self.feature_names and hasattr(X, "columns"):
-            if missing := [name for name in self.feature_names if name not in X.columns]:
+    @property
+    def n_columns(self) -> int:
+        """Of the training table. Categories and empty cells make the features more."""
+        return len(self.columns)
+
+    @property
+    def categories(self) -> Mapping[int, Sequence[str]]:
+        """Those that training saw, by the place of each column that holds text."""
+        return self.columns.categories
+
+    @cached_property
+    def _intake(self) -> Intake:
+        return Intake(self.columns, self.scaler, self.feature_names, images=bool(self.image_shape))
+
+    def values(self, X: Any) -> np.ndarray:
+        """Rows, images or a frame as (n_samples, n_columns), with codes for categories, and NaN.
+
+        A frame's columns go by name.
+        """
+        X, names = as_table(X), self.feature_names
+        if names and hasattr(X, "columns") and tuple(X.columns.tolist()) != names:
+            if missing := [name for name in names if name not in X.columns]:
                 raise LavaFixedError(f'The model needs the column "{missing[0]}".')
-            X = X[list(self.feature_names)]
-        return self.network.layer.flatten(np.asarray(X), self.image_shape)
+            X = X[list(names)]
+        return self.columns.read(flat(X, self.columns, self.network.layer, self.image_shape), names)
 
-    def inputs(self, X: Any) -> np.ndarray:
-        """The uint8 inputs, (n_samples, n_features), that targets take for rows or images ``X``."""
-        rows = self.rows(X)
-        if self.scaler.takes_bytes and rows.dtype.kind == "f" and _are_fractions(rows):
-            raise LavaFixedError(
-                "The model was trained on pixels from 0 to 255, and these lie from 0 to 1. "
-                "Multiply them by 255."
-            )
-        return self.scaler.transform(rows)
+    def rows(self, X: Any) -> np.ndarray:
+        """The features that the scaler takes, (n_samples, n_features)."""
+        values = self.values(X)
+        self.survey().add(values)
+        return self.columns.features(values)
 
-    def scores(self, X: np.ndarray) -> np.ndarray:
+    def survey(self) -> Survey:
+        """An empty tally of how samples differ from the training data."""
+        return Survey(self._intake)
+
+    def inputs(self, X: Any, survey: Survey | None = None) -> np.ndarray:
+        """The uint8 inputs, (n_samples, n_features), that targets take for ``X``.
+
+        A `DataWarning` tells of new categories, of empty cells where training saw none, and of
+        another scale; a column gone empty is refused. With a ``survey``, these are only tallied.
+        """
+        return self._intake.inputs(self.values(X), survey)
+
+    def scores(self, X: Any) -> np.ndarray:
         """The simulator's integer class scores, (n_samples, n_classes)."""
         return self.simulator.run(self.inputs(X)).scores
 
@@ -94,7 +132,7 @@ class Model:
                 )
         return np.array([places[label] for label in labels], int)
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
+    def predict(self, X: Any) -> np.ndarray:
         return self.labels(self.scores(X))
 
     def describe(self) -> dict[str, Any]:
@@ -106,6 +144,7 @@ class Model:
             "classes": self.classes.tolist(),
             "feature_names": self.feature_names and list(self.feature_names),
             "image_shape": list(shape) if len(shape) > 1 else None,
+            "columns": self.columns.describe(),
             "scaler": {
                 "definition": "input = number of edges below the value; one row serves all "
                 "features, or each has its own",
@@ -125,7 +164,3 @@ class Model:
         """Read a model file, and check everything in it."""
         with read_archive(path, file.FORMAT, file.VERSION) as (header, arrays):
             return cls(**file.unpack(header, arrays))
-
-
-def _are_fractions(rows: np.ndarray) -> bool:
-    return rows.size > 0 and rows.max() <= 1 and rows.min() >= 0 and bool((rows % 1).any())

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lava_fixed.errors import check_choice
+from lava_fixed.model.columns import Columns
 from lava_fixed.model.records import Calibration, Origin
 from lava_fixed.model.scaler import Scaler
 from lava_fixed.network import Layer, Network
@@ -33,6 +34,7 @@ Arrays = dict[str, np.ndarray]
 _ENCODER = ("n_steps", "max_spikes", "seed")
 _CONVOLUTION = ("image_shape", "kernel", "stride", "pool")
 _LIF = ("threshold", "current_decay", "voltage_decay")
+_COLUMNS = ("empty_share", "typical", "faint")
 _ORIGIN = ("weights", "readout_weights", "readout_intercept")
 _SETTINGS = (
     *("n_neurons", "n_steps", "max_spikes", "encoder", "element", "weights", "map_r", "map_a"),
@@ -64,6 +66,9 @@ def pack(model: "Model") -> tuple[Header, Arrays]:
         "image_shape": model.image_shape,
         "photonic_settings": model.photonic and model.photonic.settings,
     }
+    if model.columns.typical is not None:
+        header["categories"] = [model.categories.get(place) for place in range(model.n_columns)]
+        arrays |= {f"columns.{name}": getattr(model.columns, name) for name in _COLUMNS}
     if model.photonic:
         _pack_readout("photonic_readout", model.photonic.readout, header, arrays)
     if origin := model.origin:
@@ -87,6 +92,10 @@ def unpack(header: Header, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
         "label_name": header["label_name"],
         "image_shape": tuple(image_shape) if image_shape else None,
     }
+    if texts := header.get("categories"):
+        categories = {place: tuple(known) for place, known in enumerate(texts) if known is not None}
+        stored = {name: arrays[f"columns.{name}"] for name in _COLUMNS}
+        model["columns"] = Columns(**stored, categories=categories)
     if header.get("photonic_readout"):
         readout = _readout("photonic_readout", header, arrays)
         model["photonic"] = Calibration(readout, header["photonic_settings"])

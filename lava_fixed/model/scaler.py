@@ -7,7 +7,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.network.encoders import FULL_SCALE
-from lava_fixed.plumbing.arrays import check_shape, freeze_floats
+from lava_fixed.plumbing.arrays import check_shape, freeze_floats, read_only
 from lava_fixed.plumbing.compiling import compiled
 from lava_fixed.plumbing.threads import map_blocks
 
@@ -37,25 +37,26 @@ class Scaler:
         return edges
 
     @cached_property
-    def takes_bytes(self) -> bool:
-        """Whether all features share the range 0 to 255, as the pixels of 8-bit images do."""
-        return self.knots[:, [0, -1]].tolist() == [[0, FULL_SCALE]]
+    def inputs_for_one(self) -> np.ndarray:
+        """uint8 (len(knots),): the input that the value 1 gets."""
+        return (self.edges < 1).sum(axis=1).astype(np.uint8)
 
     @cached_property
     def _byte_table(self) -> np.ndarray:
         return np.array([np.searchsorted(row, LEVELS) for row in self.edges], np.uint8)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        """uint8 inputs for ``X`` of shape (n_samples, n_features)."""
+        """uint8 inputs for ``X`` of shape (n_samples, n_features), or its first features."""
         inputs = np.empty(X.shape, np.uint8)
 
         def scale(block: slice) -> bool:
             if X.dtype == np.uint8:
-                _look_up(_read_only(X[block], np.uint8), self._byte_table, inputs[block])
+                _look_up(read_only(X[block], np.uint8), self._byte_table, inputs[block])
                 return True
-            return _search(_read_only(X[block], np.float64), self.edges, inputs[block])
+            return _search(read_only(X[block], np.float64), self.edges, inputs[block])
 
-        if not all(list(map_blocks(scale, len(X), _BLOCK_VALUES // X.shape[1] + 1))):
+        step = _BLOCK_VALUES // X.shape[1] + 1
+        if not (scale(slice(None)) if len(X) <= step else all([*map_blocks(scale, len(X), step)])):
             row, column = np.argwhere(~np.isfinite(X.astype(float)))[0]
             fault = "NaN" if np.isnan(float(X[row, column])) else "infinite"
             raise LavaFixedError(
@@ -75,13 +76,6 @@ class Scaler:
     def clipped(self, X: np.ndarray) -> np.ndarray:
         """bool, like ``X``: the values outside the range seen in training."""
         return (self.knots[:, 0] > X) | (self.knots[:, -1] < X)
-
-
-def _read_only(values: np.ndarray, dtype: type) -> np.ndarray:
-    # Numba would otherwise compile once more for each layout and for writable arrays.
-    view: np.ndarray = np.ascontiguousarray(values, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 @compiled

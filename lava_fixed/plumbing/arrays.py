@@ -39,6 +39,13 @@ def check_shape(name: str, values: np.ndarray, shape: tuple[int, ...]) -> None:
         raise LavaFixedError(f"{name} must have shape {shape}, not {values.shape}.")
 
 
+def read_only(values: np.ndarray, dtype: type) -> np.ndarray:
+    """For a kernel, which numba would compile again for each layout and for writable arrays."""
+    view: np.ndarray = np.ascontiguousarray(values, dtype).view()
+    view.setflags(write=False)
+    return view
+
+
 def _with_dimensions(owner: Any, field: str, ndim: int, kinds: str, noun: str) -> np.ndarray:
     values = np.asarray(getattr(owner, field))
     if values.dtype.kind not in kinds or values.ndim != ndim or values.size == 0:

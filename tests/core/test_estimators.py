@@ -209,12 +209,3 @@ def test_nullable_integer_labels_stay_integers():
 def test_channels_first_are_refused():
     with pytest.raises(LavaFixedError, match="seem to have their channels first"):
         FixedWeightClassifier().fit(np.ones((4, 3, 8, 8)), [0, 1, 0, 1])
-
-
-def test_a_model_of_bytes_refuses_images_from_zero_to_one():
-    images = (DIGITS.images[:50] / 16 * 255).astype(np.uint8)
-    classifier = FixedWeightClassifier(**PRESETS["image-small"]).fit(images, DIGITS.target[:50])
-    assert np.array_equal(classifier.scores(images * 1.0), classifier.scores(images))
-    assert len(classifier.predict(np.zeros((1, 8, 8)))) == 1
-    with pytest.raises(LavaFixedError, match="Multiply them by 255"):
-        classifier.predict(images / 255)

@@ -294,11 +294,12 @@ class _Table:
         """Whether a column holds only classes, and the model's last input was seen to hold more."""
         model = self.request.model
         assert model is not None
-        knots, cells = model.scaler.knots[-1], set(self.cells[column])
-        if known := self.request.categories.get(self.request.n_columns - 1):
+        cells = set(self.cells[column])
+        if (known := model.categories.get(model.n_columns - 1)) is not None:
             return bool(self._n_classes_in(column)) and cells.isdisjoint(known)
         if not 1 < self._n_classes_in(column) == len(cells):
             return False
+        knots = model.scaler.knots[: len(model.columns.numeric)][-1]
         return not all(cell.isdecimal() and knots[0] <= int(cell) <= knots[-1] for cell in cells)
 
     def _why_no_feature(self, column: int) -> str | None:

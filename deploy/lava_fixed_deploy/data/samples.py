@@ -100,19 +100,13 @@ class Request:
     @property
     def categories(self) -> Mapping[int, Sequence[str]]:
         """Those of each of the model's columns that holds text."""
-        return getattr(self.model, "categories", {})
+        return self.model.categories if self.model else {}
 
     @property
     def n_columns(self) -> int:
         """How many columns the model takes."""
         assert self.model is not None
-        return getattr(self.model, "n_columns", self.model.network.layer.n_features)
-
-    @property
-    def usually_empty(self) -> np.ndarray:
-        """For each of the model's columns, whether it mostly had no value in training."""
-        columns = getattr(self.model, "columns", None)
-        return np.array(getattr(columns, "usually_empty", [False] * self.n_columns), bool)
+        return self.model.n_columns
 
 
 def peek(file: Any) -> tuple[IO[bytes], bytes]:

@@ -18,9 +18,6 @@ from lava_fixed_deploy.data import arrays, named
 from lava_fixed_deploy.data.labels import model_labels, training_labels
 from lava_fixed_deploy.data.samples import Data, Request, join, peek
 
-_LEAST_EMPTY_ROWS = 5
-"""In fewer samples, a column may be empty by chance."""
-
 
 def load_data(
     source: PathLike,
@@ -117,7 +114,9 @@ def _limited(blocks: Iterator[Data], room: int) -> Iterator[Data]:
 
 def _with_every_column(blocks: Iterator[Data], request: Request) -> Iterator[Data]:
     """Refuse a source in which a column has gone empty, before the last block is given out."""
-    unseen, n_samples = ~request.usually_empty, 0
+    assert request.model is not None
+    columns = request.model.columns
+    unseen, n_samples = ~columns.usually_empty, 0
     held: list[Data] = []
     for block in blocks:
         yield from held
@@ -127,7 +126,7 @@ def _with_every_column(blocks: Iterator[Data], request: Request) -> Iterator[Dat
         held = [block] if unseen.any() else []
         if not held:
             yield block
-    if held and n_samples >= _LEAST_EMPTY_ROWS:
+    if held and (unseen := unseen & columns.needed(n_samples)).any():
         names, place = held[0].feature_names, int(unseen.argmax())
         column = f'column "{names[place]}"' if names else f"input {place + 1}"
         raise LavaFixedError(
@@ -146,7 +145,7 @@ def _checked(blocks: Iterator[Data], request: Request) -> Iterator[Data]:
     for block in blocks:
         if request.model:
             try:
-                request.model.rows(block.X)
+                request.model.values(block.X)
             except LavaFixedError as error:
                 raise LavaFixedError(f"{request.name}: {error}") from None
         yield block

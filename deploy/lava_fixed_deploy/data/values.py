@@ -7,13 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.model.cells import FEW_LEVELS, NO_CATEGORY, NO_NUMBER
 
 Kind = Literal["number", "truth", "category"]
-
-_NO_CATEGORY = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null", "\\N"}
-NO_NUMBER = {cell.lower() for cell in _NO_CATEGORY} | {"none", "missing", "n.a.", ".", "-", "--"}
-"""In lower case. Among categories, ``none`` and ``-`` are answers like any other."""
-FEW_LEVELS = 12
 
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
 _QUANTITY = re.compile(
@@ -60,11 +56,11 @@ def kind_of(cells: list[str]) -> Kind:
 def no_category(cells: list[str]) -> set[str]:
     """The spellings of an empty cell in a column of categories. Beside EU or ZA, NA is a place."""
     codes = cells and all(re.fullmatch("[A-Z]{2,4}", cell) for cell in cells)
-    return _NO_CATEGORY - {"NA"} if codes and min(map(len, cells)) == 2 else _NO_CATEGORY
+    return NO_CATEGORY - {"NA"} if codes and min(map(len, cells)) == 2 else NO_CATEGORY
 
 
 def no_known_category(known: Sequence[str]) -> set[str]:
-    return _NO_CATEGORY - set(known)
+    return NO_CATEGORY - set(known)
 
 
 def categorical(cells: np.ndarray, empty: set[str]) -> Any:

@@ -55,7 +55,9 @@ class Refits:
         layer = self.network.layer
         self.settings: Changes = origin.settings | {"weight_bits": layer.weight_bits}
         weight = class_weights(self.settings["class_weight"], model.classes, y_index)[y_index]
-        self._data = TrainingSet(model.scaler, model.image_shape, inputs, y_index, weight)
+        self._data = TrainingSet(
+            model.scaler, model.image_shape, inputs, y_index, weight, model.columns
+        )
         self._folds = splits(inputs, y_index)
         self._on_fit = on_fit
         self._counts = LayerSimulator(layer).counts(inputs)

@@ -1,0 +1,214 @@
+"""How samples differ from the training data: empty cells, new categories, another scale."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from lava_fixed.errors import DataWarning, LavaFixedError
+from lava_fixed.model.cells import UNSEEN, Names, column_name
+from lava_fixed.model.columns import Columns
+from lava_fixed.model.scaler import Scaler
+from lava_fixed.plumbing.arrays import read_only
+from lava_fixed.plumbing.compiling import compiled
+
+FAINT_MARGIN = 8
+"""A magnitude is on another scale if it is so many times smaller than any in training."""
+_DARKEST = 1 / 128
+"""Of the brightest pixel. Below it, an image would have only the inputs 0 and 1."""
+_MANY_VALUES = 8
+_FEWEST_COLUMNS = 3
+"""Fewer values than many, in fewer columns than this, could be a real fault."""
+_BLOCK_VALUES = 1 << 18
+
+# The rows of a survey's tally, which has a column for each of the table's.
+_EMPTY, _NOT_ZERO, _FAR, _FAR_NOT_ZERO, _LOWEST, _HIGHEST = range(6)
+
+
+class Intake:
+    """From a table's values to inputs, with an eye on how they differ from the training data."""
+
+    def __init__(self, columns: Columns, scaler: Scaler, names: Names, *, images: bool) -> None:
+        self.columns, self.scaler, self.names = columns, scaler, names
+        self.trained = np.zeros((2, len(columns)))
+        """Each column's lowest and highest number in training."""
+        self.trained[:, columns.numeric] = scaler.knots[: len(columns.numeric), [0, -1]].T
+        low, high = self.trained
+        self.judged = low < high
+        """A column that never varied says nothing about scale, and nor do categories."""
+        least = np.maximum(low, -high).clip(0) / FAINT_MARGIN * (not images)
+        with np.errstate(over="ignore"):
+            fences = np.array([low - (high - low), high + (high - low), least, self._faint(images)])
+        fences[:, ~self.judged] = [[-np.inf], [np.inf], [0], [0]]
+        # An unseen category is tallied as a value far outside its column's range.
+        fences[0, list(columns.categories)] = UNSEEN / 2
+        self.fences = np.nan_to_num(fences)
+        """Values below the first or above the second are far, as are magnitudes below the third.
+        Those below the fourth are faint."""
+        self.blank_tally = np.zeros((6, len(columns)))
+        self.blank_tally[[_LOWEST, _HIGHEST]] = [[np.inf], [-np.inf]]
+
+    def _faint(self, images: bool) -> np.ndarray:
+        if self.columns.faint is not None:
+            return self.columns.faint
+        sizes = np.abs(self.scaler.knots)
+        if images or len(sizes) < len(self.columns):
+            return np.full(len(self.columns), sizes.max() * _DARKEST)
+        return np.where(sizes > 0, sizes, sizes.max()).min(axis=1) / FAINT_MARGIN
+
+    def inputs(self, values: np.ndarray, survey: "Survey | None" = None) -> np.ndarray:
+        """Without a ``survey`` to add them to, the values are judged by themselves."""
+        tallied = survey or Survey(self)
+        tallied.add(values)
+        if tallied.remarkable and survey is None:
+            tallied.check_columns()
+            for remark in filter(None, (tallied.other_scale(), tallied.substitutes())):
+                warnings.warn(remark, DataWarning, stacklevel=3)
+        if tallied.remarkable or not self.columns.are_features:
+            return self.columns.inputs(values, self.scaler)
+        return self.scaler.transform(values)
+
+
+class Survey:
+    """Totals over any number of blocks, which do not depend on how those were cut."""
+
+    def __init__(self, intake: Intake) -> None:
+        self._intake, self._tally = intake, intake.blank_tally.copy()
+        self.n_samples = 0
+        self.remarkable = False
+        """If not, there is nothing to report, and no empty cell."""
+
+    def add(self, values: np.ndarray) -> None:
+        """Tally ``values``, and refuse a sample that can get no answer."""
+        intake, step = self._intake, _BLOCK_VALUES // values.shape[1] + 1
+        kind = np.uint8 if values.dtype == np.uint8 else np.float64
+        fills = intake.columns.typical is not None
+        for start in range(0, len(values), step):
+            block = read_only(values[start : start + step], kind)
+            faulty, self.remarkable = _tally(
+                block, intake.fences, intake.judged, fills, self._tally
+            )
+            if faulty >= 0:
+                raise sample_fault(block[faulty], self.n_samples + faulty, intake.names)
+            self.n_samples += len(block)
+
+    def check_columns(self) -> None:
+        """Refuse a column that has gone empty."""
+        gone = self._tally[_EMPTY] == self.n_samples
+        if gone.any() and (gone := gone & self._intake.columns.needed(self.n_samples)).any():
+            raise LavaFixedError(
+                f"In X, {self._name(gone.argmax())} is empty in all {self.n_samples:,} samples, "
+                "and the model needs it. Fill it in, or train a model without it."
+            )
+
+    def substitutes(self) -> str | None:
+        """In words, the cells that training gave the model no way to read."""
+        columns = self._intake.columns
+        empty = self._tally[_EMPTY] * (columns.empty_share == 0)
+        unseen = self._tally[_FAR].copy()
+        unseen[columns.numeric] = 0
+        remarks = [
+            f"{what}: {counts.sum():,.0f} ({self._by_column(counts)}). {outcome}"
+            for what, counts, outcome in (
+                ("Empty cells where training saw none", empty, "Each took a typical value."),
+                ("Cells with a category that training never saw", unseen, "Each matched none."),
+            )
+            if counts.any()
+        ]
+        return " ".join(remarks) or None
+
+    def other_scale(self) -> str | None:
+        """In words, with both ranges, if the samples are plainly on another scale."""
+        judged, tally = self._intake.judged, self._tally
+        filled, not_zero = self.n_samples - tally[_EMPTY], tally[_NOT_ZERO]
+        n_heard = np.count_nonzero(judged & (not_zero > 0))
+
+        def in_most(votes: np.ndarray) -> np.ndarray:
+            enough = votes.sum() >= _FEWEST_COLUMNS or not_zero[votes].sum() >= _MANY_VALUES
+            return votes & enough & (2 * votes.sum() > n_heard)
+
+        # Zeros are the same in any unit, so they have no vote; but sparse faults are still few.
+        far = judged & (2 * tally[_FAR_NOT_ZERO] > not_zero)
+        off = in_most(far) & (2 * tally[_FAR_NOT_ZERO, judged].sum() > self.n_samples)
+        largest = np.maximum(tally[_HIGHEST], -tally[_LOWEST])
+        off |= in_most(judged & (not_zero > 0) & (largest < self._intake.fences[3]))
+        off |= judged & (2 * tally[_FAR] > filled) & (filled >= _MANY_VALUES)
+        if not off.any():
+            return None
+        place = np.where(off, not_zero, -1).argmax()
+        low, high = self._intake.trained[:, place]
+        others = f" The same goes for {off.sum() - 1:,} more." * int(off.sum() > 1)
+        return (
+            f"The data is on another scale than the training data: {self._name(place)} runs from "
+            f"{tally[_LOWEST, place]:.4g} to {tally[_HIGHEST, place]:.4g} here, and from {low:.4g} "
+            f"to {high:.4g} in training.{others} Give it in the training data's units."
+        )
+
+    def _name(self, place: Any) -> str:
+        return column_name(int(place), self._intake.names)
+
+    def _by_column(self, counts: np.ndarray) -> str:
+        worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        shown = [f"{counts[place]:,.0f} in {self._name(place)}" for place in worst[:3]]
+        return ", ".join(shown) + ", ..." * (len(worst) > 3)
+
+
+def sample_fault(values: np.ndarray, sample: int, names: Names) -> LavaFixedError:
+    if np.isinf(values).any():
+        place = column_name(int(np.isinf(values).argmax()), names)
+        fault = f", {place} is infinite"
+    elif np.isnan(values).all():
+        fault = " has no value at all (only NaN)"
+    else:
+        place = column_name(int(np.isnan(values).argmax()), names)
+        fault = (
+            f", {place} is NaN, and models of images or from release 0.1 have no value to put there"
+        )
+    return LavaFixedError(f"Sample {sample}{fault}. Fill it in or remove the row.")
+
+
+@compiled
+def _tally(
+    values: np.ndarray, fences: np.ndarray, judged: np.ndarray, fills: bool, tally: np.ndarray
+) -> tuple[int, bool]:
+    """Add to ``tally``. Gives the first faulty sample or -1, and whether to look at the tally."""
+    n_columns = values.shape[1]
+    low, high, least, faint = fences[0], fences[1], fences[2], fences[3]
+    not_zero, lowest, highest = tally[_NOT_ZERO], tally[_LOWEST], tally[_HIGHEST]
+    for sample in range(len(values)):
+        row, usual = values[sample], 0
+        # Each of these loops is simple enough to run on vectors.
+        for column in range(n_columns):
+            value = np.float64(row[column])
+            not_zero[column] += abs(value) > 0
+            lowest[column] = value if value < lowest[column] else lowest[column]
+            highest[column] = value if value > highest[column] else highest[column]
+        for column in range(n_columns):
+            usual += _is_near(np.float64(row[column]), low[column], high[column], least[column])
+        if usual == n_columns:
+            continue
+        n_empty = 0
+        for column in range(n_columns):
+            value = np.float64(row[column])
+            if np.isnan(value):
+                n_empty += 1
+                tally[_EMPTY, column] += 1
+            elif np.isinf(value):
+                return sample, True
+            elif not _is_near(value, low[column], high[column], least[column]):
+                tally[_FAR, column] += 1
+                tally[_FAR_NOT_ZERO, column] += value != 0
+        if n_empty == n_columns or (n_empty and not fills):
+            return sample, True
+    n_odd = n_faint = n_heard = 0
+    for column in range(n_columns):
+        heard = judged[column] & (not_zero[column] > 0)
+        n_odd += tally[_EMPTY, column] + tally[_FAR, column] > 0
+        n_heard += heard
+        n_faint += heard & (max(highest[column], -lowest[column]) < faint[column])
+    return -1, n_odd > 0 or 2 * n_faint > n_heard
+
+
+@compiled
+def _is_near(value: float, low: float, high: float, least: float) -> bool:
+    return (low <= value) & (value <= high) & ((abs(value) >= least) | (value == 0))
