@@ -30,7 +30,8 @@ def plan_of(design):
     rng = np.random.default_rng(0)
     X = rng.integers(0, 256, (200, *design["shape"]), dtype=np.uint8)
     y = np.arange(200) % design["classes"]
-    network = FixedWeightClassifier(**design["settings"], random_state=0).fit(X, y).model_.network
+    settings = {"draw": "blind"} | design["settings"]
+    network = FixedWeightClassifier(**settings, random_state=0).fit(X, y).model_.network
     return choose_plan(network, design["board"], Parallelism(*design["parallelism"]))
 
 

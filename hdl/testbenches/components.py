@@ -16,9 +16,9 @@ from lava_fixed.network.geometries import Convolution
 from lava_fixed.network.readout import Readout
 from lava_fixed_hdl import protocol
 from lava_fixed_hdl.gateware import axi, streams, uart
-from lava_fixed_hdl.gateware.stages import encoders, neurons, readout, synapses, windows
+from lava_fixed_hdl.gateware.stages import encoders, neurons, readout, steady, synapses, windows
 from lava_fixed_hdl.plan import Marks, Parallelism, Plan, Widths
-from tests.networks import layer_of, random_inputs, random_network
+from tests.networks import graded_network, layer_of, random_inputs, random_network
 
 
 @dataclass
@@ -255,6 +255,30 @@ def _neuron_case(network, inputs):
     return Case(component, drives, spikes, spacing=widths.neuron_cycles)
 
 
+def _steady_cases(rng):
+    settings = {"n_features": 17, "n_filters": 8, "n_steps": 12, "weight_bits": 5, "threshold": 900}
+    plan = _plan(graded_network(27, **settings, voltage_decay=300), 1, 2, 1)
+    layer, inputs = plan.network.layer, random_inputs(plan.network, 8)
+    chunks = []
+    for weights in layer.weights:
+        taps = np.flatnonzero(weights)
+        # The zeros that fill a chunk are on the first input that has a weight.
+        spare = -len(taps) % 2 if len(taps) else 2
+        chunks += [*taps, *[layer.weights.any(axis=0).argmax()] * spare]
+    assert not layer.weights.any(axis=0).all() and not layer.weights.any(axis=1).all()
+    chunks = inputs[:, chunks].reshape(-1, 2)
+    yield "sparse_windows", Case(steady.SparseWindows(plan), inputs.ravel(), chunks)
+
+    trace = arithmetic.trace(layer, inputs)
+    drives = (trace.drive[:, 0] + layer.element.bias).reshape(-1, 1)
+    yield "sparse_synapses", Case(steady.SparseSynapses(plan), chunks, drives)
+    periods = ((trace.spikes.argmax(axis=1) + 1) * trace.spikes.any(axis=1)).reshape(-1, 1)
+    assert len(np.unique(periods)) > 4
+    yield "periods", Case(steady.Periods(plan), drives, periods)
+    counts = trace.counts[:, -1].reshape(-1, 1)
+    yield "period_counts", Case(steady.PeriodCounts(plan), periods, counts)
+
+
 def _readout_cases(rng):
     weights, counts = rng.integers(-128, 128, (5, 2, 3)), rng.integers(0, 16, (4, 5))
     products = (counts[:, :, None, None] * weights).reshape(-1, 3)
@@ -312,6 +336,7 @@ def cases():
         _encoder_cases,
         _synapse_cases,
         _neuron_cases,
+        _steady_cases,
         _readout_cases,
         _link_cases,
     )

@@ -27,8 +27,23 @@ def random_plan(seed, most_cycles=700):
     return quick[np.random.default_rng(seed).integers(len(quick))]
 
 
-def small_dense(seed=5, **settings):
+def small_graded(**settings):
     """Like the default model for a table, but small."""
+    fixed = {
+        "n_features": 9,
+        "n_filters": 13,
+        "n_steps": 32,
+        "weight_bits": 5,
+        "threshold": 512,
+        "voltage_decay": 128,
+        "n_classes": 3,
+        "readout_bits": 8,
+    }
+    return graded_network(19, **fixed | settings)
+
+
+def small_dense(seed=5, **settings):
+    """Like a blind draw for a table, but small."""
     fixed = {
         "encoder": "regular",
         "element": "lif",

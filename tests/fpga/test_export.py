@@ -14,7 +14,7 @@ from lava_fixed.errors import LavaFixedError
 from lava_fixed.network.readout import Readout
 from lava_fixed_hdl.export import export_verilog
 from lava_fixed_hdl.synth.latency import run_sample
-from tests.fpga.plans import plan_of, random_plan, small_dense
+from tests.fpga.plans import graded_plan, plan_of, random_plan, small_dense, small_graded
 from tests.networks import model_of
 
 TESTBENCH = "iverilog -g2005 -o test lava_fixed_testbench.v lava_fixed_axi.v && vvp test"
@@ -38,17 +38,24 @@ def test_random_networks_lint_and_pass(seed, tmp_path):
     check(random_plan(seed), tmp_path)
 
 
+@pytest.mark.parametrize(
+    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(6, 20))]
+)
+def test_graded_networks_lint_and_pass(seed, tmp_path):
+    check(graded_plan(seed), tmp_path)
+
+
 def test_scores_wider_than_32_bits(tmp_path):
     network = small_dense()
     readout = replace(network.readout, intercept=np.array([-(2**46), 5, 2**40]))
     check(plan_of(replace(network, readout=readout), 2, 2, 3), tmp_path)
 
 
-def test_weights_that_are_all_zero(tmp_path):
-    network = small_dense()
+@pytest.mark.parametrize(("network", "neurons"), [(small_dense(), 6), (small_graded(), 1)])
+def test_weights_that_are_all_zero(network, neurons, tmp_path):
     layer = replace(network.layer, weights=network.layer.weights * 0)
     readout = Readout(network.readout.weights * 0, np.zeros(3, int), 2, 1.0)
-    check(plan_of(replace(network, layer=layer, readout=readout), 6, 4, 1), tmp_path)
+    check(plan_of(replace(network, layer=layer, readout=readout), neurons, 4, 1), tmp_path)
 
 
 def test_a_voltage_stops_at_its_limit(monkeypatch):

@@ -18,7 +18,7 @@ from lava_fixed_hdl.plan import Parallelism
 from lava_fixed_hdl.synth import toolchain
 from lava_fixed_hdl.synth.netlist import cell_models, check_netlist
 from lava_fixed_hdl.tools import ToolError, run_tool
-from tests.fpga.plans import small_dense
+from tests.fpga.plans import small_dense, small_graded
 from tests.networks import model_of
 
 HDL = Path(__file__).parents[2] / "hdl"
@@ -113,10 +113,14 @@ def check_reply_at_the_pins(network, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("board", ["icebreaker", "ulx3s-25f"])
-def test_a_bitstream_whose_netlist_gives_the_scores(board, tmp_path, capsys):
+@pytest.mark.parametrize(
+    ("board", "graded"), [("icebreaker", False), ("ulx3s-25f", False), ("icebreaker", True)]
+)
+def test_a_bitstream_whose_netlist_gives_the_scores(board, graded, tmp_path, capsys):
     # Weights 9 bits wide in block RAM are what yosys 0.71 corrupts.
     network = small_dense(n_features=9, n_filters=130, n_steps=2, max_spikes=2)
+    if graded:
+        network = small_graded(n_filters=130)
     options = ["--board", board, "--parallelism", "1,3,1", "--check-netlist", "--json"]
     assert run_synth(network, tmp_path, *options) == 0
     figures = json.loads(capsys.readouterr().out)

@@ -99,13 +99,13 @@ class Plan:
             # The first chunk is the short one, so that the last ends with the sample.
             self.window_marks = Marks((self.n_taps - 1) % self.taps, self.taps, self.n_taps)
         self.position_cycles = self.n_groups * self.group_cycles
-        if widths.graded:
-            self.row_words = 1
-            self.position_cycles = int(widths.steady.neuron_chunks(self.taps).sum())
         self.row_cycles = max(
             self.grid[1] * self.position_cycles, self.row_marks.stride * self.row_words
         )
         """From one row of positions to the next, whether the neurons or the inputs are slower."""
+        if widths.graded:
+            n_chunks = int(widths.steady.neuron_chunks(self.taps).sum())
+            self.position_cycles = self.row_cycles = n_chunks
 
     def by_chunk(self, per_tap: np.ndarray) -> np.ndarray:
         """(..., n_taps) as (..., n_chunks, taps), in the order in which inputs arrive."""

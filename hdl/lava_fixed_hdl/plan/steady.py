@@ -15,8 +15,8 @@ from lava_fixed.simulator.steady import SparseNeurons
 class Chunks(NamedTuple):
     """The weights that are not zero, neuron after neuron. Zeros fill a neuron's last chunk."""
 
-    features: np.ndarray
-    """(n_chunks, taps): the input that each weight is on."""
+    slots: np.ndarray
+    """(n_chunks, taps): the input that each weight is on, counted among those that are kept."""
     weights: np.ndarray
     """(n_chunks, taps)."""
     ends: np.ndarray
@@ -32,11 +32,15 @@ class SteadyLayer:
     def __init__(self, layer: Layer, lif: LIF) -> None:
         self.neurons = SparseNeurons.of(layer)
         self.fan_ins = np.count_nonzero(self.neurons.weights, axis=1)
+        self.kept = layer.weights.any(axis=0)
+        """bool (n_features,): the inputs that have a weight. Any one will do where none has."""
+        self.kept[self.kept.argmax()] = True
+        self.n_slots = int(self.kept.sum())
         self.drives = Interval(0, FULL_SCALE).through(self.neurons.weights, self.neurons.offsets)
         """With the bias."""
 
-        highest, steps = np.unique(_highest_silent_drives(lif, layer.n_steps), return_index=True)
-        self.edges, self.periods = highest, np.append(0, steps + 1)
+        self.edges, steps = np.unique(_highest_silent_drives(lif, layer.n_steps), return_index=True)
+        self.periods = np.append(0, steps + 1)
         """A drive that is above ``n`` of the edges has the period ``periods[n]``."""
         self.period_bits = int(self.periods.max()).bit_length()
 
@@ -46,12 +50,13 @@ class SteadyLayer:
 
     def chunks(self, taps: int) -> Chunks:
         lengths, padding = self.neuron_chunks(taps), -self.neurons.taps.shape[1] % taps
-        features, weights = (
+        slots = (self.kept.cumsum() - 1)[self.neurons.taps] * (self.neurons.weights != 0)
+        slots, weights = (
             np.pad(part, ((0, 0), (0, padding))).reshape(len(lengths), -1, taps)
-            for part in (self.neurons.taps, self.neurons.weights)
+            for part in (slots, self.neurons.weights)
         )
         left = lengths[:, None] - np.arange(weights.shape[1])
-        return Chunks(features[left > 0], weights[left > 0], left[left > 0] == 1)
+        return Chunks(slots[left > 0], weights[left > 0], left[left > 0] == 1)
 
 
 def _highest_silent_drives(lif: LIF, n_steps: int) -> list[int]:

@@ -36,7 +36,8 @@ _INPUT_BITS = 8
 class SparseWindows(Stage):
     """Takes a sample's bytes, and gives those that each chunk's weights are on, while ``room``.
 
-    Each tap reads a copy of its own. One bank of it is read as the other fills.
+    It keeps only the inputs that have a weight. Each tap reads a copy of its own, from one bank as
+    the other fills.
     """
 
     def __init__(self, plan: Plan) -> None:
@@ -44,29 +45,33 @@ class SparseWindows(Stage):
         super().__init__({"i": In(stream.Signature(_INPUT_BITS)), "o": Out(chunks), "room": In(1)})
 
     def elaborate(self, platform: Any) -> Module:
-        m, plan, n_features = Module(), self.plan, self.plan.network.layer.n_features
-        table = plan.widths.steady.chunks(plan.taps).features
+        m, plan, steady = Module(), self.plan, self.plan.widths.steady
+        table = steady.chunks(plan.taps).slots
         # They count banks to 4, which tells two that are full from two that are empty.
         filled = Signal(2)
         emptied = Signal(2)
         running = (filled != emptied) & self.room
-        place = Counter(m, n_features, moves(self.i), "place")
+        place = Counter(m, len(steady.kept), moves(self.i), "place")
         chunk = Counter(m, len(table), running, "chunk")
         m.d.sync += [filled.eq(filled + place.wraps), emptied.eq(emptied + chunk.wraps)]
         m.d.comb += self.i.ready.eq((filled ^ emptied) != 2)
 
-        features = look_up(m, table, [place.value.shape()] * plan.taps, chunk.value, "features")
-        bank = delay(m, emptied[0], 1, "bank")
-        for tap, feature in enumerate(features):
-            copy = Memory(shape=_INPUT_BITS, depth=2 * n_features, init=[])
+        (kept,) = look_up(m, steady.kept[:, None].astype(int), [unsigned(1)], place.value, "kept")
+        writing = delay_flag(m, moves(self.i), 1, "taken") & kept
+        byte = delay(m, self.i.payload, 1, "input")
+        slot = Counter(m, steady.n_slots, writing, "slot")
+        write_bank, read_bank = delay(m, Cat(filled[0], emptied[0]), 1, "banks")
+        slots = look_up(m, table, [slot.value.shape()] * plan.taps, chunk.value, "slots")
+        for tap, wanted in enumerate(slots):
+            copy = Memory(shape=_INPUT_BITS, depth=2 * steady.n_slots, init=[])
             m.submodules[f"sample{tap}"] = copy
             write = copy.write_port()
             read = copy.read_port()
             m.d.comb += [
-                write.addr.eq(Cat(filled[0], place.value)),
-                write.data.eq(self.i.payload),
-                write.en.eq(moves(self.i)),
-                read.addr.eq(Cat(bank, feature)),
+                write.addr.eq(Cat(write_bank, slot.value)),
+                write.data.eq(byte),
+                write.en.eq(writing),
+                read.addr.eq(Cat(read_bank, wanted)),
                 self.o.payload[tap].eq(read.data),
             ]
         m.d.comb += self.o.valid.eq(delay_flag(m, running, 2, "valid"))
@@ -74,11 +79,12 @@ class SparseWindows(Stage):
 
     @staticmethod
     def cost(plan: Plan, used: Resources) -> None:
-        n_features = plan.network.layer.n_features
-        bits = shape_of(Interval(0, n_features - 1)).width
+        steady = plan.widths.steady
+        bits = (steady.n_slots - 1).bit_length() or 1
+        used.memory(1, len(steady.kept), writable=False)
         used.weight_memories += used.memory(plan.taps * bits, plan.position_cycles, writable=False)
         for _ in range(plan.taps):
-            used.weight_memories += used.memory(_INPUT_BITS, 2 * n_features, writable=True)
+            used.weight_memories += used.memory(_INPUT_BITS, 2 * steady.n_slots, writable=True)
         used.gate_bits += plan.taps * (_INPUT_BITS + bits)
 
     @staticmethod
