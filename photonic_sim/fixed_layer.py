@@ -3,6 +3,9 @@
 The encoder's pulses enter one delay line for each slot, so that every slot sees the whole sample.
 Behind each line, attenuators and balanced photodiodes hold the weights of that slot's neurons, and
 a step in the bias current holds their biases. A neuron's count is its laser's spikes in its slot.
+
+Light has no sign, so a graded input has two channels, for above and below its centre. A pulse's
+energy is its distance from the centre, and the second channel has its photodiodes swapped.
 """
 
 import zlib
@@ -11,6 +14,7 @@ import numpy as np
 
 from lava_fixed.limits import check_size
 from lava_fixed.network import Layer
+from lava_fixed.network.encoders import FULL_SCALE
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.plumbing.threads import map_blocks
 from lava_fixed.target import Support
@@ -22,7 +26,7 @@ from photonic_sim.settings import Multiplexing
 
 SUPPORT = Support(
     "The laser model",
-    ("regular", "poisson"),
+    ("regular", "poisson", "graded"),
     ("dense",),
     ("lif", "adder"),
     advice="For convolutions on lasers, see `lava-fixed photonic train`.",
@@ -53,10 +57,13 @@ class LaserLayer:
         self.step_ns = multiplexing.presentation_ns / layer.n_steps
         self.bank = Bank(hardware, self.n_lasers)
         starts_ns = np.arange(self.n_slots) * self.slot_ns
-        self.lines = DelayLines(starts_ns, layer.n_features, hardware.flaws)
+        weights, self.pj_per_unit = layer.weights.astype(float), CLOCKED_PJ
+        if layer.encoder.graded:
+            weights, self.pj_per_unit = np.hstack([weights, -weights]), CLOCKED_PJ / FULL_SCALE
+        self.lines = DelayLines(starts_ns, weights.shape[1], hardware.flaws)
 
-        weights = hardware.flaws.attenuators(layer.weights.astype(float), 0)
-        by_line = self._by_slot(weights * pc_per_weight / CLOCKED_PJ).swapaxes(1, 2)
+        weights = hardware.flaws.attenuators(weights, 0)
+        by_line = self._by_slot(weights * pc_per_weight / self.pj_per_unit).swapaxes(1, 2)
         self.pc_per_pj = by_line.reshape(-1, self.n_lasers)
         gap_ma = hardware.laser.threshold_ma - hardware.laser.bias_ma
         steps_ma = self._by_slot(gap_ma + bias[:, None] * pc_per_weight / self.step_ns)[..., 0]
@@ -64,8 +71,11 @@ class LaserLayer:
 
     def drive(self, sample: np.ndarray) -> Drive:
         """All that the lasers receive for one sample of uint8 inputs."""
-        steps, features = np.nonzero(self.layer.encoder.frames(sample[None])[0])
-        pulses = Pulses(steps * self.step_ns, features, np.full(len(steps), CLOCKED_PJ))
+        frames = self.layer.encoder.frames(sample[None])[0]
+        steps, features = np.nonzero(frames)
+        sent = frames[steps, features].astype(float)
+        channels = features + (sent < 0) * self.layer.n_features
+        pulses = Pulses(steps * self.step_ns, channels, np.abs(sent) * self.pj_per_unit)
         carried = self.lines.carry(pulses, zlib.crc32(sample.tobytes()))
         return Drive.photocurrent(carried, self.pc_per_pj) + self.biases
 

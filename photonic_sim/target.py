@@ -11,6 +11,7 @@ from lava_fixed.model import Model
 from lava_fixed.model.records import Calibration
 from lava_fixed.network import Layer
 from lava_fixed.network.elements import FULL_DECAY, LIF
+from lava_fixed.network.encoders import GradedEncoder
 from lava_fixed.plumbing.arrays import check_shape
 from lava_fixed.target import Run
 from photonic_sim.fixed_layer import SUPPORT, LaserLayer
@@ -89,7 +90,11 @@ def calibrate(model: Model, X: ArrayLike, y: ArrayLike, settings: Settings | Non
 def _survey(layer: Layer, inputs: np.ndarray) -> tuple[np.ndarray, float]:
     """Each neuron's bias beyond the edge of firing, and the spread of the drive, per step."""
     rows = inputs[:: len(inputs) // _SURVEYED_SAMPLES + 1]
-    drive = layer.encoder.usual_totals[rows] / layer.n_steps @ layer.weights.T
+    if isinstance(encoder := layer.encoder, GradedEncoder):
+        sent = rows - encoder.centres.astype(float)
+    else:
+        sent = encoder.usual_totals[rows] / layer.n_steps
+    drive = sent @ layer.weights.T
     if isinstance(lif := layer.element, LIF):
         kept = FULL_DECAY / lif.current_decay
         bias = (lif.bias - lif.threshold * lif.voltage_decay / FULL_DECAY) / kept

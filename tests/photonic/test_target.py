@@ -10,6 +10,7 @@ from lava_fixed.model import Model
 from lava_fixed.model.records import Calibration
 from lava_fixed_deploy.photonic.survival import cross_validate
 from photonic_sim import PhotonicTarget, Settings, calibrate
+from photonic_sim.bench.kernel import CHARGE_PC
 from tests.networks import model_of, random_network
 
 X, Y = load_iris(return_X_y=True)
@@ -29,7 +30,7 @@ def model():
     return calibrated()
 
 
-@pytest.mark.parametrize("settings", [{}, {"element": "adder"}, {"n_steps": 8}])
+@pytest.mark.parametrize("settings", [{}, {"draw": "blind"}, {"element": "adder"}, {"n_steps": 8}])
 def test_lasers_name_flowers_as_the_digital_network_does(settings, tmp_path):
     calibrated(**settings).save(tmp_path / "model.npz")
     model = Model.load(tmp_path / "model.npz")
@@ -38,7 +39,7 @@ def test_lasers_name_flowers_as_the_digital_network_does(settings, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["iris", "breast-cancer"])
+@pytest.mark.parametrize("source", ["iris", "breast-cancer", "digits"])
 def test_default_models_lose_at_most_two_points(source):
     found = cross_validate(source, Settings(), 2 if source == "iris" else 1, 2)
     assert found.photonic >= found.digital - 0.02
@@ -47,6 +48,18 @@ def test_default_models_lose_at_most_two_points(source):
 def test_counts_follow_the_digital_neurons(model):
     digital = model.simulator.counts(model.inputs(X[1::15]))
     assert np.corrcoef(counts(model).ravel(), digital.ravel())[0, 1] > 0.85
+
+
+def test_graded_inputs_arrive_as_light_that_carries_the_digital_drive(model):
+    lasers, layer = PhotonicTarget(model, n_physical_lasers=60).lasers, model.network.layer
+    sample = np.array([0, 255, 30, 200], np.uint8)
+    sent = sample.astype(int) - layer.encoder.centres
+    drive = lasers.drive(sample)
+    _, _, channels, energies = drive.events[drive.events[:, 1] == CHARGE_PC].T
+    assert sent.min() < 0 < energies.min()
+    charges = energies @ drive.weights[channels.astype(int)]
+    pc_per_weight = model.photonic.settings["pc_per_weight"]
+    assert charges == pytest.approx(layer.weights @ sent * layer.n_steps * pc_per_weight)
 
 
 def test_sharing_lasers_changes_little_until_the_guard_is_too_short(model):
