@@ -10,7 +10,7 @@ from lava_fixed.simulator import LayerSimulator
 
 
 class Activity(NamedTuple):
-    """Means per sample. One spike that crosses one synapse, of any weight, is one operation."""
+    """Means per sample. One spike, graded or not, that crosses one synapse is one operation."""
 
     input_spikes: float
     layer_spikes: float
@@ -38,7 +38,7 @@ def measure_activity(network: Network, inputs: np.ndarray) -> Activity:
     spikes: list[int] = []
     if spiking:
         LayerSimulator(layer).stream(inputs, lambda _, counts: spikes.append(int(counts.sum())))
-    # Chosen neurons are sparse, and every target leaves out their weights of zero.
+    # A chosen neuron has a synapse only where its weight is not zero; a blind one, at every tap.
     synapses = np.count_nonzero(layer.weights | (not layer.encoder.graded), axis=0)
     layer_spikes = sum(spikes) / len(inputs)
     return Activity(

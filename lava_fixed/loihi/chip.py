@@ -28,7 +28,8 @@ LAVA_SOURCE = "Lava 0.10.0's bit-accurate process models"
 RESET_SOURCE = "Lava's LIFReset on Loihi, quoted second-hand"
 ENERGY_SOURCE = (
     "Loihi 1 before silicon (Davies et al. 2018, Table 2), quoted second-hand; every neuron update "
-    "is charged as an active one, and static power and input/output are left out"
+    "is charged as an active one and a graded spike as a binary one, a chosen neuron's weights of "
+    "zero are taken to be skipped, and static power and input/output are left out"
 )
 
 
@@ -113,6 +114,7 @@ def core_count(cores: int) -> Rule:
 
 def place_layer(network: Network) -> Placement:
     layer = network.layer
+    # The Lava process gives the chip a whole matrix, so weights of zero take room too.
     filter_bytes = math.ceil(layer.geometry.n_taps * layer.weight_bits / 8)
     return _place(layer.n_filters, filter_bytes, layer.geometry.n_positions)
 

@@ -33,7 +33,7 @@ def export_nir(model: Model, path: PathLike) -> None:
 
 
 def nir_graph(model: Model) -> Any:
-    """A type-checked ``nir.NIRGraph``: from the spikes of one step to that step's class totals."""
+    """A type-checked ``nir.NIRGraph``: from what one step sends to that step's class totals."""
     require_extra("nir", "nir")
     import nir
 
@@ -62,9 +62,12 @@ def nir_graph(model: Model) -> Any:
     if isinstance(lif, LIF):
         nodes.append(nir.CubaLIF(**_neuron_parameters(lif, shape)))
     graph = nir.NIRGraph.from_list(*nodes, *readout)
+    sent = "its spikes"
+    if layer.encoder.graded:
+        sent = "the same signed whole numbers, input - centres[feature]"
     usage = {
         "step_s": STEP_S,
-        "input": f"Start each sample at rest. At each step send its spikes, indexed {order}.",
+        "input": f"Start each sample at rest. At each step send {sent}, indexed {order}.",
         "output": "scores = the outputs summed over the sample's steps + intercept",
         "not_carried": not_carried(layer),
     }
@@ -79,6 +82,11 @@ def not_carried(layer: Layer) -> list[str]:
         "the rest from the graph's metadata.",
         "NIR has no integer widths, rounding or saturation, so scores can differ a little.",
     ]
+    if layer.encoder.graded:
+        notes.append(
+            "NIR has no graded spikes, so the graph's input is a signed number for each feature. "
+            "A chip that takes only binary spikes needs a model trained with encoder=regular."
+        )
     if isinstance(lif := layer.element, LIF) and lif.current_decay < FULL_DECAY and lif.bias.any():
         notes.append(
             "NIR has no initial state, so the bias builds up with the current instead of acting "

@@ -4,12 +4,12 @@ import sys
 import numpy as np
 import pytest
 
-from lava_fixed.activity import Activity
+from lava_fixed.activity import Activity, measure_activity
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.loihi.chip import check_chip_fit, chip_fit, energy_uj
 from lava_fixed.network import Network
 from lava_fixed.network.elements import LIF
-from lava_fixed.network.encoders import RegularEncoder
+from lava_fixed.network.encoders import GradedEncoder, RegularEncoder
 from lava_fixed.network.geometries import Convolution
 from lava_fixed.network.readout import Readout
 from tests.networks import layer_of
@@ -67,6 +67,19 @@ def test_the_refusal_names_the_setting():
         "The model does not fit Loihi 2. The power-of-two reset interval: 20 steps, and the limit "
         "is 16. Lower n_steps and train again."
     )
+
+
+def test_graded_inputs_fill_the_accumulator_by_their_distance_from_the_centre():
+    def network(centre):
+        encoder = GradedEncoder(4, centres=np.array([centre, 9, 9]))
+        layer = layer_of(encoder, np.array([[127, 0, 0], [1, 0, 2]]), 8, LIF(9, np.zeros(2, int)))
+        return Network(layer, Readout(np.ones((2, 2), int), np.zeros(2, int), 8, 1.0))
+
+    assert chip_fit(network(128)).fits
+    assert [rule[:3] for rule in chip_fit(network(0)).broken] == [("layer's accumulator", 17, 16)]
+    # An input at its centre sends nothing, and a weight of zero is no synapse.
+    activity = measure_activity(network(128), np.array([[0, 200, 9]], np.uint8))
+    assert (activity.input_spikes, activity.layer_operations) == (2 * 4, 2 * 4)
 
 
 def test_energy():

@@ -13,7 +13,7 @@ from lava_fixed.loihi.nir import nir_graph, not_carried
 from lava_fixed.network.elements import LIF
 from lava_fixed_deploy.cli import run
 from tests.loihi.cases import LAVA_EDGES, network_of
-from tests.networks import model_of, random_inputs, random_network
+from tests.networks import graded_network, model_of, random_inputs, random_network
 
 
 def export(network, form, output, *more):
@@ -58,6 +58,19 @@ def test_nir_is_exact_where_nothing_is_rounded(seed, tmp_path):
     assert graph.check_types()
     inputs = random_inputs(network, 4)
     scores = [euler_scores(graph, spikes) for spikes in network.layer.encoder.frames(inputs)]
+    np.testing.assert_array_equal(scores, model_of(network).scores(inputs))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_nir_takes_graded_inputs_as_its_metadata_says(seed, tmp_path, capsys):
+    network = graded_network(seed, voltage_decay=0)
+    assert export(network, "nir", tmp_path / "model.nir") == 0
+    assert "a signed number for each feature" in capsys.readouterr().err
+    graph, inputs = nir.read(tmp_path / "model.nir"), random_inputs(network, 4)
+    about = json.loads(graph.metadata["lava_fixed"])
+    assert "input - centres[feature]" in about["nir"]["input"]
+    sent = inputs - np.array(about["encoder"]["centres"])
+    scores = [euler_scores(graph, np.tile(row, (about["encoder"]["n_steps"], 1))) for row in sent]
     np.testing.assert_array_equal(scores, model_of(network).scores(inputs))
 
 
