@@ -39,22 +39,26 @@ def test_folds_partition_each_class_evenly_and_scores_equal_scikit_learns(y, fol
 
 def test_each_row_is_that_fit_scored_on_its_held_out_fold():
     names = np.array(["a", "b", "c"])[Y]
-    grid = {"n_neurons": np.array([3, 20]), "n_steps": range(4, 9, 4)}
+    grid = {"n_neurons": np.array([3, 20]), "n_steps": range(4, 9, 4), "draw": ["chosen", "blind"]}
     table = sweep(
         X, names, grid, settings={"C": 1, "random_state": 7}, seeds=2, folds=3, engine=Engine(1)
     )
-    assert len(table.drop_duplicates(["n_neurons", "n_steps", "seed", "fold"])) == len(table) == 24
+    assert len(table.drop_duplicates([*grid, "seed", "fold"])) == len(table) == 48
     assert set(table.seed) == {7, 8}
     for row in table[::5].itertuples():
         train, test = splits(X, Y, 3, row.seed)[row.fold]
-        fitted = FixedWeightClassifier(row.n_neurons, row.n_steps, C=1, random_state=row.seed)
+        fitted = FixedWeightClassifier(
+            row.n_neurons, row.n_steps, draw=row.draw, C=1, random_state=row.seed
+        )
         assert row.accuracy == fitted.fit(X[train], Y[train]).score(X[test], Y[test])
-        spikes = fitted.model_.network.layer.encoder.frames(fitted.model_.inputs(X[test])).sum()
+        layer = fitted.model_.network.layer
+        sent = layer.encoder.frames(fitted.model_.inputs(X[test])) != 0
+        synapses = layer.weights != 0 if row.draw == "chosen" else np.ones_like(layer.weights)
         layer_spikes = fitted.transform(X[test]).sum()
-        assert row.input_spikes == pytest.approx(spikes / len(test))
+        assert row.input_spikes == pytest.approx(sent.sum() / len(test))
         assert row.layer_spikes == pytest.approx(layer_spikes / len(test))
         assert row.synaptic_operations == pytest.approx(
-            (spikes * row.n_neurons + layer_spikes * 3) / len(test)
+            ((sent.astype(int) @ synapses.T).sum() + layer_spikes * 3) / len(test)
         )
     assert summarise(table).accuracy[0] == pytest.approx(table.accuracy[:6].mean())
 

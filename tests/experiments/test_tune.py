@@ -9,15 +9,20 @@ from lava_fixed import load
 from lava_fixed.activity import measure_activity
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.loihi.chip import chip_fit
+from lava_fixed.settings import ClassifierSettings
 from lava_fixed_deploy.cli import run
 from lava_fixed_deploy.experiments import Budget, Engine, tune, tuning
+from lava_fixed_deploy.experiments.grids import grid_points
 from lava_fixed_deploy.experiments.tuning.page import write_tune_page
 from lava_fixed_deploy.experiments.tuning.search_space import search_space
 from lava_fixed_hdl.estimate import estimate
 from tests.browser import visit
 
 X, Y = load_iris(return_X_y=True)
-SMALL = {"grid": {"n_neurons": [1, 4, 16, 64], "n_steps": [2, 16]}, "settings": {"element": "lif"}}
+SMALL = {
+    "grid": {"n_neurons": [1, 4, 16, 64], "n_steps": [2, 16]},
+    "settings": {"draw": "blind", "element": "lif"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -127,6 +132,30 @@ def test_the_search_leaves_given_settings_alone():
     assert "stride" not in space
     assert (space["n_steps"], space["kernel_size"], space["C"]) == ([4, 8], [5, 7], [1, 2])
     assert "kernel_size" not in search_space({"kernel_size": None}, {}, (28, 28), Budget())
+
+
+@pytest.mark.parametrize(
+    ("settings", "shape", "chooses"),
+    [
+        ({}, (4,), True),
+        ({"draw": "chosen"}, (8, 8), True),
+        ({"draw": "blind"}, (4,), False),
+        ({"max_spikes": 64}, (4,), False),
+    ],
+)
+def test_every_point_searched_is_sound_and_of_one_draw(settings, shape, chooses):
+    points = grid_points(search_space(settings, {}, shape, Budget(board="icebreaker")), settings)
+    assert {ClassifierSettings(**settings | point).chooses() for point in points} == {chooses}
+
+
+def test_a_few_chosen_neurons_meet_a_budget_that_the_blind_draw_cannot(engine):
+    grid, budget = {"n_neurons": [2, 4, None], "n_steps": [1]}, Budget(synaptic_operations=20)
+    chosen, blind = (
+        tune(X, Y, budget, grid=grid, settings=settings, engine=engine)
+        for settings in ({}, {"draw": "blind"})
+    )
+    assert chosen.choice.accuracy > 0.9 > blind.choice.accuracy
+    assert operations(chosen.classifier, X) <= 20
 
 
 @pytest.mark.parametrize("limits", [{"board": "zynq"}, {"loihi_cores": 0}, {"latency_us": np.nan}])

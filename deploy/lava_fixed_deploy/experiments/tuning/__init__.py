@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from math import inf
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -220,9 +221,9 @@ class _Search:
         """Score ever larger layers, and stop growing each kind once it is over the budget."""
         limit = SCREENING_SAMPLES if len(self.data.X) > 2 * SCREENING_SAMPLES else None
         found: list[Contender] = []
-        for size in sorted({point.get("n_neurons", 0) for point in points}):
+        for size in sorted({point.get("n_neurons") for point in points}, key=lambda n: n or inf):
             too_dear = [c.point | {"n_neurons": size} for c in found if c.miss]
-            batch = [p for p in points if p.get("n_neurons", 0) == size and p not in too_dear]
+            batch = [p for p in points if p.get("n_neurons") == size and p not in too_dear]
             found += self.score(batch, limit, f"Trying {size} neurons" if size else "Trying")
         if not found:
             raise LavaFixedError(self._refusal)
