@@ -31,6 +31,8 @@ def stage_counts(model, X):
 
     def steady(levels):
         rates = levels / 255 * layer.encoder.max_spikes / layer.n_steps
+        if layer.encoder.kind == "graded":
+            rates = levels - layer.encoder.centres
         return np.repeat(rates[:, None], layer.n_steps, axis=1)
 
     def run(weights, samples):

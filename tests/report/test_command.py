@@ -24,7 +24,7 @@ COLUMNS = ["<img src=x>", "b", "c", "{{ 6 * 7 }}"]
 def folder(tmp_path, monkeypatch):
     """A model of a table with awkward text in it, and fresh data for it."""
     X_train, X, y_train, y = split("iris")
-    classifier = FixedWeightClassifier(n_neurons=20, n_steps=2)
+    classifier = FixedWeightClassifier(n_neurons=20, n_steps=2, draw="blind")
     classifier.fit(pd.DataFrame(X_train, columns=COLUMNS), pd.Series(LABELS[y_train], name="kind"))
     classifier.save(tmp_path / "<i>model.npz")
     X = X.copy()
@@ -69,7 +69,11 @@ def test_the_page_of_an_image_model_shows_the_changed_images(tmp_path):
     ("settings", "n_samples", "expected"),
     [
         ({"n_neurons": 1, "element": "adder", "n_steps": 1}, 1, "Refitting needs at least 5"),
-        ({"n_neurons": 9, "threshold": 60_000, "n_steps": 3}, 60, "Lower n_steps."),
+        (
+            {"n_neurons": 9, "threshold": 60_000, "n_steps": 3, "draw": "blind"},
+            60,
+            "Lower n_steps.",
+        ),
     ],
     ids=["one adder on one sample", "a silent layer that breaks a chip rule"],
 )
@@ -122,8 +126,8 @@ def test_a_frames_columns_are_matched_by_name():
         ([[1, 2, 3, 4]], None, "a label for each"),
         (np.empty((0, 4)), [], "one or more samples"),
         ([[1, 2, 3]], [0], r"takes samples of shape \(4,\)"),
-        ([[1, 2, 3, np.nan]], [0], "Sample 0, feature 3 is NaN"),
-        ([[1, 2, 3, "n/a"]], [0], "numbers only"),
+        ([[1, 2, 3, np.inf]], [0], "Sample 0, .* 3 is inf"),
+        ([[1, 2, 3, "rose"]], [0], "rose.* not a number"),
     ],
 )
 def test_bad_data_gets_one_clear_error(X, y, message):

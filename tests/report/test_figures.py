@@ -1,6 +1,7 @@
 """Each figure of the report against another way of computing it."""
 
 import json
+from collections import Counter
 from functools import cache
 from itertools import pairwise
 from math import comb
@@ -29,8 +30,10 @@ from lava_fixed_hdl.estimate import estimate
 from tests.report import oracle
 from tests.report.cases import fitted, split
 
-SMALL = {"n_neurons": 12, "n_steps": 6, "weight_bits": 3, "readout_bits": 3}
+SMALL = {"n_neurons": 12, "n_steps": 6, "weight_bits": 3, "readout_bits": 3, "draw": "blind"}
+CHOSEN = SMALL | {"draw": "chosen", "weight_bits": 6}
 CASES = {
+    "chosen": ("digits", CHOSEN),
     "dense": ("wine", SMALL),
     "leaky": ("iris", SMALL | {"current_decay": 1500, "voltage_decay": 900, "encoder": "poisson"}),
     "adders": ("wine", SMALL | {"element": "adder", "max_spikes": 4, "scaling": "minmax"}),
@@ -112,12 +115,52 @@ def test_accuracy_and_changes_at_each_stage(case):
     assert np.array_equal(before, case.model.predict(case.X))
 
 
-def test_refitted_accuracy_is_that_of_scikit_learn(case):
+@pytest.mark.parametrize("key", list(CASES)[1:])
+def test_refitted_accuracy_is_that_of_scikit_learn(key):
+    case = worked_out(key)
     for stage in case.report.stages[:-1]:
-        expected = cross_validated(
-            case.inputs, case.counts[stage.name], case.y, case.model.origin.settings["C"]
-        )
-        assert stage.refitted_accuracy.value == expected
+        counts, C = case.counts[stage.name], case.model.origin.C
+        assert stage.refitted_accuracy.value == cross_validated(case.inputs, counts, case.y, C)
+
+
+def fold_models(X, y, **parameters):
+    folds = assign_folds(X, y)
+    for test in (folds == fold for fold in range(5)):
+        yield test, FixedWeightClassifier(**parameters).fit(X[~test], y[~test]).model_
+
+
+def test_refits_of_chosen_neurons_are_those_of_a_model_fitted_in_each_fold():
+    case = worked_out("chosen")
+    X, y, n_right = case.X, case.y, Counter()
+    for test, model in fold_models(X, y, **CHOSEN):
+        for stage, counts in oracle.stage_counts(model, X).items():
+            readout = fit_logistic(counts[~test], y[~test], 10, C=model.origin.C)
+            n_right[stage] += np.sum(readout.logits(counts[test]).argmax(axis=1) == y[test])
+        n_right["readout"] += np.sum(model.predict(X[test]) == y[test])
+    found = {stage.name: stage.refitted_accuracy.value * len(y) for stage in case.report.stages}
+    assert found == pytest.approx(dict(n_right), abs=1.01)
+
+
+@pytest.mark.parametrize(("setting", "values"), [("weight_bits", [6, 8]), ("n_steps", [6, 32])])
+def test_chosen_neurons_are_chosen_again_at_the_default_setting(setting, values):
+    case = worked_out("chosen")
+    assert [point.value for point in case.report.curves[setting]] == values
+    for point in case.report.curves[setting]:
+        n_right = 0
+        for test, model in fold_models(case.X, case.y, **CHOSEN | {setting: point.value}):
+            counts = {"neurons": model.simulator.counts(model.inputs(case.X[test]))}
+            logits = oracle.stage_logits(model, counts)["neurons"]
+            n_right += np.sum(logits.argmax(axis=1) == case.y[test])
+        assert point.accuracy.value == pytest.approx(n_right / len(case.y))
+
+
+def test_neurons_chosen_on_noise_do_not_flatter_the_refits():
+    X, y = np.random.RandomState(0).randn(200, 300), np.arange(200) % 2
+    # A part of the training data, which the report cannot recognise as such.
+    report = make_report(FixedWeightClassifier(40, C=1).fit(X, y), X[:180], y[:180])
+    assert report.stages[-1].accuracy.value > 0.75 and not report.is_training_data
+    assert max(stage.refitted_accuracy.value for stage in report.stages) < 0.62
+    assert max(p.accuracy.value for curve in report.curves.values() for p in curve) < 0.62
 
 
 @pytest.mark.parametrize("setting", ["weight_bits", "n_steps", "readout_bits"])
@@ -130,12 +173,14 @@ def test_curves_are_those_of_models_trained_at_each_setting(setting):
     for point in points:
         other = fitted("wine", **SMALL | {setting: point.value})
         if setting != "readout_bits":
-            assert point.accuracy.value == cross_validated(X, other.transform(X), y, other.C)
+            assert point.accuracy.value == cross_validated(
+                X, other.transform(X), y, other.model_.origin.C
+            )
             continue
         right, folds = 0, assign_folds(X, y)
         for test in (folds == fold for fold in range(5)):
             counts = other.transform(X)
-            readout = fit_logistic(counts[~test], y[~test], 3, C=other.C)
+            readout = fit_logistic(counts[~test], y[~test], 3, C=other.model_.origin.C)
             scores = quantize(readout, counts[~test], point.value).scores(counts[test])
             right += np.sum(scores.argmax(axis=1) == y[test])
         assert point.accuracy.value == pytest.approx(right / len(y))
@@ -147,6 +192,8 @@ def test_errors_of_the_signals_and_the_weights(case):
 
     encoder, exact = case.layer.encoder, case.model.origin.weights
     decoded = encoder.frames(case.inputs).sum(axis=1) / encoder.max_spikes * 255
+    if encoder.kind == "graded":
+        decoded = encoder.frames(case.inputs).mean(axis=1) + encoder.centres
     logits = [(each.T - each.mean(axis=1)).T for each in list(case.logits.values())[-2:]]
     expected = [
         0,
@@ -200,7 +247,8 @@ def test_observed_ranges_and_bounds(case):
 
 
 def test_silent_and_saturated_neurons():
-    classifier, X = fitted("iris", n_neurons=40, n_steps=4, threshold=0), split("iris").X_test
+    classifier = fitted("iris", n_neurons=40, n_steps=4, threshold=0, draw="blind")
+    X = split("iris").X_test
     setosa = X[split("iris").y_test == 0]
     report, counts = (
         make_report(classifier, setosa, [0] * len(setosa)),
@@ -245,14 +293,16 @@ def test_raster_and_voltages(case):
     )
     assert np.array_equal(example.integer_voltage, whole)
     exact = oracle.float_layer(case.layer, case.model.origin.weights, arriving.astype(float))[1]
-    assert example.float_voltage == pytest.approx(exact[:, example.neuron], abs=1e-4)
+    assert example.float_voltage == pytest.approx(exact[:, example.neuron], rel=1e-5, abs=1e-4)
 
 
 def test_costs(case):
     layer, costs, n = case.layer, case.report.costs, len(case.y)
-    arriving, fired = layer.encoder.frames(case.inputs), case.trace.spikes.sum() / n
+    arriving, fired = layer.encoder.frames(case.inputs) != 0, case.trace.spikes.sum() / n
     messages = fired if layer.element.spiking else layer.n_neurons
     operations = arriving[:, :, layer.geometry.windows].sum() * layer.n_filters / n
+    if layer.encoder.kind == "graded":
+        operations = (arriving[:, :, None] & (layer.weights != 0)).sum() / n
     operations += messages * case.network.n_classes
     updates = layer.n_neurons * (layer.n_steps if layer.element.spiking else 1)
     assert costs["activity"]["input_spikes"] == pytest.approx(arriving.sum() / n)
@@ -293,7 +343,7 @@ def test_refits_weigh_the_classes_as_training_did(class_weight, tmp_path):
     classifier = FixedWeightClassifier(**SMALL, class_weight=class_weight).fit(X, y)
     classifier.save(tmp_path / "model.npz")
     refitted = make_report(load(tmp_path / "model.npz"), X, y).stages[-2].refitted_accuracy.value
-    counts, C = classifier.transform(X), classifier.C
+    counts, C = classifier.transform(X), classifier.model_.origin.C
     assert refitted == cross_validated(X, counts, y, C, class_weight)
     assert refitted != cross_validated(X, counts, y, C)
 

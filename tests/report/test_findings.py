@@ -10,19 +10,23 @@ from lava_fixed.presets import PRESETS
 from lava_fixed_deploy.report import make_report
 from tests.report.cases import fitted, reported, split
 
-DENSE = {"n_neurons": 32}
+BLIND = {"draw": "blind"}
+DENSE = BLIND | {"n_neurons": 32}
 CONVOLUTION = {"n_neurons": 4, "kernel_size": 3, "n_steps": 8}
 DAMAGE = {
     "2-bit weights": ("weights", "iris", PRESETS["paper-iris"] | {"weight_bits": 2}),
     "2-bit readout": ("readout", "digits", DENSE | {"readout_bits": 2}),
-    "one step": ("encoding", "iris", {"n_steps": 1}),
+    "one step": ("encoding", "iris", BLIND | {"n_steps": 1}),
     "one step of a convolution": ("encoding", "digits", CONVOLUTION | {"n_steps": 1}),
     "one spike": ("encoding", "digits", DENSE | {"max_spikes": 1}),
     "few random spikes": ("encoding", "digits", DENSE | {"n_steps": 2, "encoder": "poisson"}),
-    "a silencing threshold": ("neurons", "iris", {"threshold": 60_000}),
+    "a silencing threshold": ("neurons", "iris", BLIND | {"threshold": 60_000}),
     "a silenced convolution": ("neurons", "digits", CONVOLUTION | {"threshold": 60_000}),
     "a high threshold": ("neurons", "digits", DENSE | {"threshold": 6000}),
     "a fast leak": ("neurons", "digits", DENSE | {"voltage_decay": 4000}),
+    "one step of few chosen neurons": ("encoding", "digits", {"n_neurons": 6, "n_steps": 1}),
+    "2-bit readout of chosen neurons": ("readout", "digits", {"n_neurons": 16, "readout_bits": 2}),
+    "silenced chosen neurons": ("neurons", "iris", {"threshold": 60_000, "voltage_decay": 4000}),
 }
 
 
@@ -57,20 +61,21 @@ def test_two_faults_are_both_found():
 @pytest.mark.parametrize(
     ("stage", "setting"), [("weights", "weight_bits"), ("readout", "readout_bits")]
 )
-def test_two_bits_that_do_no_harm_get_a_note_and_no_alarm(stage, setting):
-    assert accuracy("iris", **{setting: 2}) >= accuracy("iris") - 0.04
-    report = reported("iris", **{setting: 2})
+@pytest.mark.parametrize("draw", ["blind", "chosen"])
+def test_two_bits_that_do_no_harm_get_a_note_and_no_alarm(stage, setting, draw):
+    assert accuracy("iris", draw=draw, **{setting: 2}) >= accuracy("iris", draw=draw) - 0.04
+    report = reported("iris", draw=draw, **{setting: 2})
     assert blame(report) == [(stage, "note")] and f"coarse at the {stage} stage" in report.verdict
 
 
 def test_wider_weights_are_tried_with_a_threshold_to_match():
-    (note,) = reported("iris", n_neurons=60, weight_bits=2, threshold=2).findings
+    (note,) = reported("iris", n_neurons=60, weight_bits=2, threshold=2, **BLIND).findings
     assert note.settings == {"weight_bits": 8, "threshold": 254}
 
 
 def test_a_silent_layer_is_described_even_where_it_cannot_be_refitted():
     _, X, _, y = split("iris")
-    report = make_report(fitted("iris", threshold=60_000), X[y == 1], y[y == 1])
+    report = make_report(fitted("iris", threshold=60_000, **BLIND), X[y == 1], y[y == 1])
     assert report.n_refit_samples == 0
     assert report.summary().splitlines()[1] == (
         "Alarm, neuron state: The threshold of 60,000 silences the layer: of 250 neurons, 250 "
@@ -86,6 +91,12 @@ def test_neurons_that_see_only_a_blank_border_raise_no_alarm():
     classifier = FixedWeightClassifier(n_neurons=4, kernel_size=2, stride=2, pool=2, n_steps=16)
     report = make_report(classifier.fit(train[:300], y_train[:300]), test[:100], y[:100])
     assert report.neurons.silent > 0.9 * report.neurons.total and report.alarms == []
+
+
+def test_sharp_chosen_neurons_on_one_class_raise_no_alarm():
+    _, X, _, y = split("iris")
+    report = make_report(fitted("iris", n_neurons=2, n_steps=1), X[y == 0], y[y == 0])
+    assert report.neurons.silent + report.neurons.saturated == 2 and report.findings == []
 
 
 def test_a_readout_damaged_after_training_is_blamed():
@@ -133,7 +144,13 @@ def test_values_a_hair_outside_the_range_raise_no_alarm():
 
 @pytest.mark.parametrize(
     ("name", "settings"),
-    [("iris", {}), ("wine", {}), ("breast_cancer", {}), ("iris", PRESETS["paper-iris"])],
+    [
+        ("iris", {}),
+        ("wine", {}),
+        ("breast_cancer", {}),
+        ("wine", BLIND),
+        ("iris", PRESETS["paper-iris"]),
+    ],
 )
 def test_a_healthy_model_gets_no_finding(name, settings):
     report = reported(name, **settings)
@@ -157,7 +174,7 @@ def test_a_few_samples_raise_no_alarm_and_give_no_all_clear(n_samples):
 
 
 def test_a_model_that_only_guesses_is_said_to():
-    assert "33.3%, no better than always" in reported("iris", threshold=60_000).verdict
+    assert "33.3%, no better than always" in reported("iris", threshold=60_000, **BLIND).verdict
     assert not reported("iris").is_guessing
 
 

@@ -42,13 +42,14 @@ def make_report(model: Any, X: Any, y: Any, *, refit_samples: int = 2000) -> Rep
     refits, refitted, curves = None, {}, {}
     with progress(None, "Trying other settings", unit="setting") as bar:
         if can_refit(y_index[kept]):
-            refits = Refits(model, origin, inputs[kept], y_index[kept], bar.update)
-            refitted = {stage: Share.of(refits.with_counts(each)) for stage, each in counts.items()}
-            refitted["readout"] = Share.of(refits.with_readout_bits(network.readout.bits))
+            refits = Refits(model, origin, X[kept], y_index[kept], bar.update)
+            refitted = {stage: Share.of(each) for stage, each in refits.with_stages(counts).items()}
             curves = refits.curves()
         deployed = right["readout"][kept]
         findings = diagnose(
-            Evidence(network, clipping, observed.neurons, errors, readout_gain, refits, deployed)
+            Evidence(
+                network, origin, clipping, observed.neurons, errors, readout_gain, refits, deployed
+            )
         )
 
     ladder = np.array(list(predictions.values()))
@@ -138,6 +139,7 @@ def _describe(model: Model) -> dict[str, Any]:
     layer = model.network.layer
     return {
         "convolutional": layer.geometry.kind == "convolutional",
+        "draw": "chosen" if layer.encoder.graded else "blind",
         "element": layer.element.kind,
         "encoder": layer.encoder.kind,
         "n_features": layer.n_features,

@@ -32,11 +32,11 @@ def draw_charts(report: Contents) -> dict[str, Any]:
 
     return {
         "stages": chart(_stages, "Accuracy at each stage", 4.8, 3.2),
-        "weights": chart(_weights, "The weights before and after rounding", 4.8, 3.2),
+        "weights": chart(_weights, "How often each weight occurs", 4.8, 3.2),
         "curves": [
             chart(partial(_curve, setting), f"Accuracy against {name.lower()}", 3.2, 2.5)
             for setting, name in _SETTINGS.items()
-            if report.curves
+            if len(report.curves.get(setting, [])) > 1
         ],
         "signals": chart(_signals, "Bits that each signal used, can need and has"),
         "rates": chart(_rates, "How often the neurons are active"),
@@ -65,9 +65,9 @@ def _stages(figure: Figure, report: Contents) -> None:
     axes, rows = figure.subplots(), np.arange(len(STAGES))
     if refitted := [stage.refitted_accuracy for stage in report.stages if stage.refitted_accuracy]:
         value, bars = _bars(refitted)
-        axes.errorbar(value, rows - 0.12, xerr=bars, fmt="o", color=BLUE, label="refitted readout")
+        axes.errorbar(value, rows - 0.12, xerr=bars, fmt="o", color=BLUE, label="refitted")
     value, bars = _bars([stage.accuracy for stage in report.stages])
-    axes.errorbar(value, rows + 0.12, xerr=bars, fmt="s", color=ORANGE, label="trained readout")
+    axes.errorbar(value, rows + 0.12, xerr=bars, fmt="s", color=ORANGE, label="as trained")
     axes.set_yticks(rows, list(STAGES.values()), color=INK)
     axes.set(xlabel="Accuracy", ylim=(len(rows) - 0.5, -0.5))
     _in_percent(axes.xaxis)
@@ -76,15 +76,18 @@ def _stages(figure: Figure, report: Contents) -> None:
 
 def _weights(figure: Figure, report: Contents) -> None:
     axes, exact, whole = figure.subplots(), report.pictures.float_weights, report.pictures.weights
+    chosen = report.model["draw"] == "chosen"
+    # Most of a chosen neuron's weights are zero, and their bar would dwarf the rest.
+    whole = whole[whole != 0] if chosen and whole.any() else whole
     top = max(-int(whole.min()), int(whole.max()), round(float(np.abs(exact).max())))
     # Wide weights share their bars, which would otherwise be thinner than a line.
     levels = np.arange(-top, top + 2 + top // 24, top // 24 + 1) - 0.5
     shares = np.histogram(whole, levels, density=True)[0]
     axes.stairs(shares, levels, fill=True, color=BLUE, alpha=0.5, label="integer")
-    fine = np.histogram(
-        exact, len(shares) * max(64 // len(shares), 1), (levels[0], levels[-1]), density=True
-    )
-    axes.stairs(*fine, color=ORANGE, linewidth=1.2, label="unquantized")
+    if not chosen:
+        n_bars = len(shares) * max(64 // len(shares), 1)
+        fine = np.histogram(exact, n_bars, (levels[0], levels[-1]), density=True)
+        axes.stairs(*fine, color=ORANGE, linewidth=1.2, label="unquantized")
     axes.set(xlabel="Weight", ylabel="Share per unit")
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
     figure.legend(loc="outside upper right", ncols=2)

@@ -26,7 +26,7 @@ class Stage:
     """Predictions that differ from those of the stage before."""
     changed_share: Share
     refitted_accuracy: Share | None
-    """With a readout of its own, by cross-validation."""
+    """With a readout of its own, by cross-validation. Each fold chooses its own neurons, if any."""
     relative_error: float
     """Of the signal that this stage rounds."""
 
@@ -48,7 +48,7 @@ class Example(NamedTuple):
 
     sample: int
     input_spikes: np.ndarray
-    """bool (n_steps, n_features)."""
+    """(n_steps, n_features): bool, or the values of graded spikes."""
     spikes: np.ndarray
     """bool (n_steps, n_neurons)."""
     neuron: int

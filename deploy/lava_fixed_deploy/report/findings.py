@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from lava_fixed.model.records import Origin
 from lava_fixed.network import Network
 from lava_fixed.network.elements import LIF
 from lava_fixed.settings import LayerSettings
@@ -57,6 +58,7 @@ class Finding:
 
 class Evidence(NamedTuple):
     network: Network
+    origin: Origin
     clipping: Clipping
     neurons: Neurons
     errors: dict[str, float]
@@ -82,7 +84,11 @@ def diagnose(evidence: Evidence) -> list[Finding]:
 
 
 def _is_coarse(evidence: Evidence, stage: str) -> bool:
-    bits = {"weights": evidence.network.layer.weight_bits, "readout": evidence.network.readout.bits}
+    network = evidence.network
+    bits = {"weights": network.layer.weight_bits, "readout": network.readout.bits}
+    if network.layer.encoder.graded:
+        # Left to themselves, chosen weights are narrow only where that is all that they need.
+        bits["weights"] = evidence.origin.settings["weight_bits"]
     return bits.get(stage) == 2 or (stage in _COARSE and evidence.errors[stage] >= _COARSE[stage])
 
 
@@ -128,7 +134,9 @@ def _layer_alarms(evidence: Evidence) -> list[Finding]:
             alarms.append(max(tried, key=lambda f: (f.stage == "neurons", f.gain and f.gain.size)))
             applied |= alarms[-1].settings
             pending.remove(alarms[-1].stage)
-    if not alarms and (stuck := _stuck_neurons(evidence, 1.0)):
+    # Chosen neurons can be sharp enough for one class to keep each silent or saturated.
+    sharp = evidence.network.layer.encoder.graded and evidence.origin.settings["threshold"] is None
+    if not alarms and not sharp and (stuck := _stuck_neurons(evidence, 1.0)):
         changes: Changes = {"threshold": None}
         alarms.append(Finding("neurons", "alarm", stuck, _retrain(changes), changes))
     return alarms
@@ -163,7 +171,7 @@ def _remedies(refits: Refits, stage: str, applied: Changes) -> list[Changes]:
         finer = [each for steps, each in refits.step_choices().items() if steps > layer.n_steps]
         if layer.encoder.max_spikes < layer.n_steps:
             finer.insert(0, {"max_spikes": layer.n_steps})
-        return finer if layer.encoder.kind == "regular" else [{"encoder": "regular"}, *finer]
+        return [{"encoder": "regular"}, *finer] if layer.encoder.kind == "poisson" else finer
     if not layer.element.spiking:
         return []
     chosen = {
@@ -176,6 +184,11 @@ def _remedies(refits: Refits, stage: str, applied: Changes) -> list[Changes]:
 
 def _problem(evidence: Evidence, stage: str, changes: Changes) -> str:
     layer, error = evidence.network.layer, evidence.errors[stage]
+    if stage == "weights" and layer.encoder.graded:
+        return f"With {layer.weight_bits} bits, the labels choose among coarse weights."
+    if stage == "encoding" and layer.encoder.graded:
+        steps = _several(layer.n_steps, "step")
+        return f"With {steps}, a neuron's count takes at most {layer.n_steps + 1} values."
     if stage == "weights":
         return f"Rounding the weights to {layer.weight_bits} bits leaves an error of {error:.0%}."
     if stage == "readout":
@@ -225,7 +238,7 @@ def _finer_readout(evidence: Evidence) -> Changes:
         return {"readout_bits": 8}
     if own == 8:
         # Only a stronger penalty, which evens the weights out, can make 8 bits go further.
-        return {"C": refits.settings["C"] / 100}
+        return {"C": float(f"{evidence.origin.C / 100:.2g}")}
     enough = refits.with_readout_bits(8).mean() - _NEAR_BEST
     wider = (bits for bits in refits.readout_choices() if bits > max(own, 3))
     return {"readout_bits": next(b for b in wider if refits.with_readout_bits(b).mean() >= enough)}
@@ -240,7 +253,7 @@ def _other_data(evidence: Evidence) -> list[Finding]:
         return []
     problem = (
         f"The data is unlike the training data: the model scores {gain.before:.1%} on samples "
-        f"where a readout fitted on this data scores {gain.after:.1%}."
+        f"where a fit on this data scores {gain.after:.1%}."
     )
     advice = "Check the units, the order of the columns and the labels, or train on data like this."
     return [Finding("input", "alarm", problem, advice, gain=gain)]

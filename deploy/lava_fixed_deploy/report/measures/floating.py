@@ -10,15 +10,18 @@ import numpy as np
 
 from lava_fixed.network import Layer
 from lava_fixed.network.elements import FULL_DECAY, LIF
-from lava_fixed.network.encoders import FULL_SCALE
+from lava_fixed.network.encoders import FULL_SCALE, GradedEncoder
 from lava_fixed.network.geometries import Dense
 
 
 def steady_drive(layer: Layer, levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The drive when each input, from 0 to 255, arrives as its exact rate at every step."""
+    """The drive when each input, from 0 to 255, arrives unrounded at every step."""
     n_steps = layer.n_steps if layer.element.spiking else 1
-    rates = levels * (layer.encoder.max_spikes / (FULL_SCALE * n_steps))
-    drive = drive_of(under_taps(layer, rates), weights)
+    if isinstance(layer.encoder, GradedEncoder):
+        sent = levels - layer.encoder.centres
+    else:
+        sent = levels * (layer.encoder.max_spikes / (FULL_SCALE * n_steps))
+    drive = drive_of(under_taps(layer, sent), weights)
     return np.broadcast_to(drive, (n_steps, *drive.shape))
 
 
@@ -37,7 +40,10 @@ def under_taps(layer: Layer, values: np.ndarray) -> np.ndarray:
 
 
 def as_exact_floats(spikes: np.ndarray) -> np.ndarray:
-    """In the narrowest floats that can sum one 8-bit weight for each column without error."""
+    """In the narrowest floats that can sum one 8-bit weight for each column without error.
+
+    Graded spikes are larger, but `fit` keeps the drive that they make within 15 bits.
+    """
     return spikes.astype(np.float32 if spikes.shape[-1] <= 1 << 17 else np.float64, order="C")
 
 

@@ -2,23 +2,29 @@
 
 A readout is fitted on its own layer's counts and absorbs that layer's rounding. So two layers can
 be compared only when each has a readout of its own, fitted on the same samples.
+
+Where labels choose the neurons, each fold chooses its own. That is slow, and the choice makes up
+for most settings, so other weights and steps are tried only where the model's are below the usual.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lava_fixed.fitting.readout import FloatReadout, fit_logistic, quantize
-from lava_fixed.fitting.training import TrainingSet, class_weights, fit_layer
+from lava_fixed.fitting.training import TrainingSet, class_weights, fit_layer, fit_network, prepare
 from lava_fixed.limits import MAX_STEPS, MAX_THRESHOLD
 from lava_fixed.model import Model
 from lava_fixed.model.records import Origin
+from lava_fixed.model.scaler import Scaler
+from lava_fixed.network import Layer
 from lava_fixed.settings import ClassifierSettings
 from lava_fixed.simulator import LayerSimulator
 from lava_fixed_deploy.folds import N_FOLDS, splits
 from lava_fixed_deploy.report.measures.blocks import map_fits
+from lava_fixed_deploy.report.measures.stages import stage_counts
 from lava_fixed_deploy.report.measures.statistics import Share
 
 _BITS = {2, 3, 4, 6, 8}
@@ -40,58 +46,89 @@ def can_refit(y_index: np.ndarray) -> bool:
     return bool((np.bincount(y_index) >= N_FOLDS).sum() >= 2)
 
 
+class _Fit(NamedTuple):
+    """What was fitted on one fold's training rows."""
+
+    counts: np.ndarray
+    """Of all the samples."""
+    readout: FloatReadout
+    C: float
+    chosen: tuple[Scaler, Layer] | None = None
+    """The fold's own, where labels choose the neurons."""
+
+
 class Refits:
-    """Each method gives a bool for each sample: did a readout that never saw it get it right?"""
+    """Each method gives a bool for each sample: did a fit that never saw it get it right?"""
 
     def __init__(
         self,
         model: Model,
         origin: Origin,
-        inputs: np.ndarray,
+        X: np.ndarray,
         y_index: np.ndarray,
         on_fit: Callable[[], object],
     ) -> None:
-        self.network = model.network
-        layer = self.network.layer
-        self.settings: Changes = origin.settings | {"weight_bits": layer.weight_bits}
-        weight = class_weights(self.settings["class_weight"], model.classes, y_index)[y_index]
+        self.network, self._C = model.network, origin.C
+        layer, inputs = self.network.layer, model.scaler.transform(X)
+        self._chosen = layer.encoder.graded
+        # Chosen weights are only as wide as they turned out, and another choice may need more.
+        self.settings: Changes = origin.settings | (
+            {} if self._chosen else {"weight_bits": layer.weight_bits}
+        )
+        self._class_weights = class_weights(self.settings["class_weight"], model.classes, y_index)
+        weight = self._class_weights[y_index]
         self._data = TrainingSet(
             model.scaler, model.image_shape, inputs, y_index, weight, model.columns
         )
-        self._folds = splits(inputs, y_index)
-        self._on_fit = on_fit
-        self._counts = LayerSimulator(layer).counts(inputs)
-        self._readouts = self._fit(self._counts)
-        self._deployed = self._score(self._counts, self._readouts)
+        self._X, self._folds, self._on_fit = X, splits(inputs, y_index), on_fit
+        self._own = self._choose({}) if self._chosen else self._read_out_layer(layer)
+        self._deployed = self._score(self._own)
         self._tried: dict[str, np.ndarray] = {}
 
-    def with_counts(self, counts: np.ndarray) -> np.ndarray:
-        if np.array_equal(counts, self._counts):
-            return self._deployed
-        return self._score(counts, self._fit(counts))
+    def with_stages(self, counts: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """By stage. ``counts`` are those of the model's own layer, and serve for a blind draw."""
+        by_fold = [counts] * len(self._folds)
+        for fold, fit in enumerate(self._own):
+            if fit.chosen:
+                scaler, layer = fit.chosen
+                levels, inputs = scaler.unrounded(self._X), scaler.transform(self._X)
+                by_fold[fold] = stage_counts(layer, layer.weights, levels, inputs)
+        right, fits = {}, self._own
+        for stage in reversed(counts):
+            pairs = [(each[stage], fit) for each, fit in zip(by_fold, fits, strict=True)]
+            if not all(np.array_equal(now, fit.counts) for now, fit in pairs):
+                fits = self._read_out([(now, fit.C) for now, fit in pairs])
+            right[stage] = self._score(fits)
+        return right | {"readout": self.with_readout_bits(self.network.readout.bits)}
 
     def with_layer(self, changes: Changes) -> np.ndarray:
-        """The layer that `fit` would make behind the model's scaler, with a float readout."""
+        """The layer that `fit` would make, with a float readout. A blind one keeps the scaler."""
         if self.settings | changes == self.settings:
             return self._deployed
         if (key := repr(sorted(changes.items()))) not in self._tried:
             settings = ClassifierSettings(**self.settings | changes)
-            layer = fit_layer(settings, self._data, settings.random_state)
-            self._tried[key] = self.with_counts(LayerSimulator(layer).counts(self._data.inputs))
+            if settings.chooses():
+                fits = self._choose(changes)
+            else:
+                fits = self._read_out_layer(fit_layer(settings, self._data, settings.random_state))
+            self._tried[key] = self._score(fits)
         return self._tried[key]
 
     def with_readout_bits(self, bits: int) -> np.ndarray:
         if (key := f"readout of {bits} bits") not in self._tried:
             rounded = []
-            for (rows, _), readout in zip(self._folds, self._readouts, strict=True):
-                whole = quantize(readout, self._counts[rows], bits, self._data.weight[rows])
-                rounded.append(FloatReadout(whole.weights.astype(float), whole.intercept))
-            self._tried[key] = self._score(self._counts, rounded)
+            for (rows, _), fit in zip(self._folds, self._own, strict=True):
+                whole = quantize(fit.readout, fit.counts[rows], bits, self._data.weight[rows])
+                readout = FloatReadout(whole.weights.astype(float), whole.intercept)
+                rounded.append(fit._replace(readout=readout))
+            self._tried[key] = self._score(rounded)
         return self._tried[key]
 
     def weight_choices(self) -> dict[int, Changes]:
         own, threshold = self.network.layer.weight_bits, self.settings["threshold"]
-        tried = sorted({*_BITS, own})
+        if self._chosen and self.settings["weight_bits"] is None:
+            return {own: {}}
+        tried = sorted({max(_BITS), own} if self._chosen else {*_BITS, own})
         choices: dict[int, Changes] = {bits: {"weight_bits": bits} for bits in tried}
         if threshold is not None:
             # A threshold counts in weights, so it must grow with them.
@@ -102,7 +139,8 @@ class Refits:
 
     def step_choices(self) -> dict[int, Changes]:
         own, max_spikes = self.network.layer.n_steps, self.settings["max_spikes"]
-        tried = sorted({*_STEPS, own, min(2 * own, MAX_STEPS)})
+        others = {max(*_STEPS, own)} if self._chosen else {*_STEPS, min(2 * own, MAX_STEPS)}
+        tried = sorted({own, *others})
         choices: dict[int, Changes] = {n_steps: {"n_steps": n_steps} for n_steps in tried}
         if max_spikes is not None:
             for n_steps, changes in choices.items():
@@ -129,19 +167,46 @@ class Refits:
             "n_steps": points(layer.n_steps, layers(self.step_choices())),
         }
 
-    def _fit(self, counts: np.ndarray) -> list[FloatReadout]:
-        data, n_classes, C = self._data, self.network.n_classes, self.settings["C"]
+    def _choose(self, changes: Changes) -> list[_Fit]:
+        """The model's own neurons may have been chosen by these very labels, so none is used."""
+        settings = ClassifierSettings(**self.settings | changes)
+        X = self._X.reshape(len(self._X), *self._data.shape or (-1,))
 
-        def fit(fold: int) -> FloatReadout:
+        def fit(fold: int) -> _Fit:
             rows, _ = self._folds[fold]
-            return fit_logistic(counts[rows], data.y_index[rows], n_classes, data.weight[rows], C)
+            data = prepare(settings, X[rows], self._data.y_index[rows], np.ones(len(rows)))
+            data = data._replace(weight=data.weight * self._class_weights[data.y_index])
+            scaler, network, origin = fit_network(
+                settings, data, self.network.n_classes, settings.random_state
+            )
+            counts = LayerSimulator(network.layer).counts(scaler.transform(self._X))
+            readout = FloatReadout(origin.readout_weights, origin.readout_intercept)
+            return _Fit(counts, readout, origin.C, (scaler, network.layer))
 
-        readouts = map_fits(fit, len(self._folds), counts.size)
+        return self._in_each_fold(fit)
+
+    def _read_out_layer(self, layer: Layer) -> list[_Fit]:
+        counts = LayerSimulator(layer).counts(self._data.inputs)
+        return self._read_out([(counts, self._C)] * len(self._folds))
+
+    def _read_out(self, counts_and_Cs: list[tuple[np.ndarray, float]]) -> list[_Fit]:
+        data, n_classes = self._data, self.network.n_classes
+
+        def fit(fold: int) -> _Fit:
+            (rows, _), (counts, C) = self._folds[fold], counts_and_Cs[fold]
+            y_index, weight = data.y_index[rows], data.weight[rows]
+            return _Fit(counts, fit_logistic(counts[rows], y_index, n_classes, weight, C), C)
+
+        return self._in_each_fold(fit)
+
+    def _in_each_fold(self, fit: Callable[[int], _Fit]) -> list[_Fit]:
+        fits = map_fits(fit, len(self._folds), len(self._X) * self.network.layer.n_counts)
         self._on_fit()
-        return readouts
+        return fits
 
-    def _score(self, counts: np.ndarray, readouts: list[FloatReadout]) -> np.ndarray:
-        right = np.empty(len(counts), bool)
-        for (_, rows), readout in zip(self._folds, readouts, strict=True):
-            right[rows] = readout.logits(counts[rows]).argmax(axis=1) == self._data.y_index[rows]
+    def _score(self, fits: list[_Fit]) -> np.ndarray:
+        right = np.empty(len(self._X), bool)
+        for (_, rows), fit in zip(self._folds, fits, strict=True):
+            predicted = fit.readout.logits(fit.counts[rows]).argmax(axis=1)
+            right[rows] = predicted == self._data.y_index[rows]
         return right

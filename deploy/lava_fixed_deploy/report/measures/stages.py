@@ -1,9 +1,12 @@
 """From the unquantized network to the deployed one, rounding one more thing at each stage."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from lava_fixed.model import Model
 from lava_fixed.model.records import Origin
+from lava_fixed.network import Layer
 from lava_fixed.network.encoders import FULL_SCALE
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.simulator import LayerSimulator
@@ -30,25 +33,13 @@ def descend(
     By stage: the class indices from the trained readout, and the counts of the samples kept.
     """
     layer = model.network.layer
-    simulator = LayerSimulator(layer, n_threads=1)
+    count = _counter(layer, origin.weights)
 
     def run(rows: slice) -> list[tuple[list[np.ndarray], list[np.ndarray]]]:
         levels, rounded, keep = model.scaler.unrounded(X[rows]), inputs[rows], kept[rows]
 
-        def counts_at(levels: np.ndarray) -> np.ndarray:
-            return floating.counts_of(layer, floating.steady_drive(layer, levels, origin.weights))
-
         def work(block: slice) -> tuple[list[np.ndarray], list[np.ndarray]]:
-            unquantized = counts_at(levels[block])
-            whole = np.allclose(levels[block], rounded[block], rtol=1e-12)
-            taps = floating.spikes_under_taps(layer, rounded[block])
-            counts = [
-                unquantized,
-                unquantized if whole else counts_at(rounded[block]),
-                floating.counts_of(layer, floating.drive_of(taps, origin.weights)),
-                floating.counts_of(layer, floating.drive_of(taps, layer.weights)),
-                simulator.counts(rounded[block]),
-            ]
+            counts = count(levels[block], rounded[block])
             scores = [*logits(origin, np.array(counts)), model.network.readout.scores(counts[-1])]
             return [each.argmax(axis=1) for each in scores], [each[keep[block]] for each in counts]
 
@@ -67,6 +58,38 @@ def descend(
     return predictions, counts
 
 
+def stage_counts(
+    layer: Layer, float_weights: np.ndarray, levels: np.ndarray, inputs: np.ndarray
+) -> dict[str, np.ndarray]:
+    """By stage, up to the neurons. ``levels`` are the ``inputs`` before they were rounded."""
+    count = _counter(layer, float_weights)
+    blocks = map_samples(lambda block: count(levels[block], inputs[block]), layer, len(inputs))
+    return dict(zip(STAGES, map(np.concatenate, zip(*blocks, strict=True)), strict=False))
+
+
+def _counter(
+    layer: Layer, float_weights: np.ndarray
+) -> Callable[[np.ndarray, np.ndarray], list[np.ndarray]]:
+    simulator = LayerSimulator(layer, n_threads=1)
+
+    def counts_at(levels: np.ndarray) -> np.ndarray:
+        return floating.counts_of(layer, floating.steady_drive(layer, levels, float_weights))
+
+    def count(levels: np.ndarray, inputs: np.ndarray) -> list[np.ndarray]:
+        unquantized = counts_at(levels)
+        rounded = unquantized if np.allclose(levels, inputs, rtol=1e-12) else counts_at(inputs)
+        if layer.encoder.graded:
+            # Graded spikes carry all 8 bits, and chosen weights are whole from the start.
+            encoded = weighted = rounded
+        else:
+            taps = floating.spikes_under_taps(layer, inputs)
+            encoded = floating.counts_of(layer, floating.drive_of(taps, float_weights))
+            weighted = floating.counts_of(layer, floating.drive_of(taps, layer.weights))
+        return [unquantized, rounded, encoded, weighted, simulator.counts(inputs)]
+
+    return count
+
+
 def logits(origin: Origin, counts: np.ndarray) -> np.ndarray:
     flat = counts.reshape(-1, counts.shape[-1]) @ origin.readout_weights.T
     return flat.reshape(*counts.shape[:-1], -1) + origin.readout_intercept
@@ -77,8 +100,10 @@ def rounding_errors(
 ) -> dict[str, float]:
     """By stage: the relative error of the signal that it rounds."""
     layer, readout = model.network.layer, model.network.readout
-    blocks = map_samples(lambda block: layer.encoder.totals(inputs[block]), layer, len(inputs))
-    decoded = np.concatenate(list(blocks)) * (FULL_SCALE / layer.encoder.max_spikes)
+    decoded = inputs
+    if not layer.encoder.graded:
+        blocks = map_samples(lambda block: layer.encoder.totals(inputs[block]), layer, len(inputs))
+        decoded = np.concatenate(list(blocks)) * (FULL_SCALE / layer.encoder.max_spikes)
     # What all classes gain or lose together changes nothing.
     exact_logits, rounded_logits = (
         each - each.mean(axis=1, keepdims=True)
