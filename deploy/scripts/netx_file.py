@@ -24,8 +24,8 @@ flowers = X[::30]
 with h5py.File("iris.net") as file:
     about = json.loads(file["lava_fixed"][()])
 inputs = (np.array(about["scaler"]["edges"]) < flowers[:, :, None]).sum(axis=2)
-trains = np.array(about["encoder"]["schedule"])[inputs]
-frames = np.pad(np.hstack(trains), ((0, 0), (0, 2)))  # Totals come out two steps late.
+graded = np.repeat(inputs - about["encoder"]["centres"], about["encoder"]["n_steps"], axis=0)
+frames = np.pad(graded.T, ((0, 0), (0, 2)))  # Totals come out two steps late.
 
 # With torch installed, on Python 3.10: netx.hdf5.Network(path, **about["netx"]["loader_arguments"])
 network = load_netx("iris.net")
