@@ -62,7 +62,7 @@ def calibrate(model: Model, X: ArrayLike, y: ArrayLike, settings: Settings | Non
 
     settings, layer = settings or Settings(), model.network.layer
     SUPPORT.check(layer)
-    inputs, y_index = model.inputs(np.asarray(X)), model.class_indices(y)
+    inputs, y_index = model.inputs(X), model.class_indices(y)
     if missing := np.delete(model.classes, y_index).tolist():
         raise LavaFixedError(
             f"Calibration needs samples of every class, and has none of {min(missing)!r}."

@@ -6,12 +6,13 @@ import os
 import pkgutil
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 import click
 
-from lava_fixed.errors import LavaFixedError
+from lava_fixed.errors import DataWarning, LavaFixedError
 from lava_fixed_deploy import commands
 
 REFUSED = 2
@@ -39,7 +40,12 @@ def run(arguments: Sequence[str]) -> int:
     try:
         try:
             group = command_group()
-            with group.make_context("lava-fixed", list(arguments)) as context:
+            with (
+                group.make_context("lava-fixed", list(arguments)) as context,
+                warnings.catch_warnings(),
+            ):
+                # Commands judge a source once, as a whole, and say so themselves.
+                warnings.simplefilter("ignore", DataWarning)
                 group.invoke(context)
         finally:
             sys.stdout.flush()

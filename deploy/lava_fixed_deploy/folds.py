@@ -7,34 +7,59 @@ import numpy as np
 
 N_FOLDS = 5
 _CHANCE_COPIES = 0.1
-"""With this many to a row expected by chance, a row that recurs is a new sample and no copy."""
+"""With this many to a row expected by chance, a row that recurs may be a new sample."""
+_BEYOND_CHANCE = 2.5
+"""A class was copied if its rows recur so many times more often than chance would have them."""
+_FEW_PATTERNS = 30
 
 
 def splits(
-    X: np.ndarray, y: np.ndarray, n_folds: int = N_FOLDS, seed: int = 0
+    X: np.ndarray,
+    y: np.ndarray,
+    n_folds: int = N_FOLDS,
+    seed: int = 0,
+    groups: np.ndarray | None = None,
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """The training and the test rows of each fold that holds a sample."""
-    folds = assign_folds(X, y, n_folds, seed)
+    folds = assign_folds(X, y, n_folds, seed, groups)
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
 
 
-def assign_folds(X: np.ndarray, y: np.ndarray, n_folds: int = N_FOLDS, seed: int = 0) -> np.ndarray:
-    """Each sample's fold. Every class is dealt out evenly, and copies of a row stay together."""
-    first = first_copies(X)
+def assign_folds(
+    X: np.ndarray,
+    y: np.ndarray,
+    n_folds: int = N_FOLDS,
+    seed: int = 0,
+    groups: np.ndarray | None = None,
+) -> np.ndarray:
+    """Each sample's fold. Every class is dealt out evenly, and ``groups`` or copies stay whole."""
+    first = first_copies(X, y) if groups is None else _first_equals(groups)
     shuffled = np.random.RandomState(seed).permutation(np.unique(first))
     folds = np.empty(len(X), int)
     folds[_by_class(shuffled, y)] = np.arange(len(shuffled)) % n_folds
     return folds[first]
 
 
-def first_copies(X: np.ndarray) -> np.ndarray:
+def first_copies(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """For each sample, the first one that it is a copy of, which is usually itself."""
-    rows = X.reshape(len(X), -1)
-    hashes = np.fromiter((hash(row.tobytes()) for row in rows), np.int64, len(rows))
-    _, first, index = np.unique(hashes, return_index=True, return_inverse=True)
-    if len(first) == len(rows) or _recur_by_chance(rows):
-        return np.arange(len(rows))
-    return first[index]
+    rows, own = X.reshape(len(X), -1), np.arange(len(X))
+    first = _first_equals(np.fromiter((hash(row.tobytes()) for row in rows), np.int64, len(rows)))
+    if (first == own).all() or _copies_by_chance(rows, _CHANCE_COPIES) < _CHANCE_COPIES:
+        return first
+    # The columns take few values. Only a class whose rows recur beyond chance holds copies.
+    in_order = _by_class(own, y)
+    classes = np.split(in_order, np.flatnonzero(y[in_order][1:] != y[in_order][:-1]) + 1)
+    repeats = [np.unique(first[members], return_counts=True)[1] for members in classes]
+    excess = [
+        (counts * (counts - 1)).sum() / len(members) / _copies_by_chance(rows[members])
+        for members, counts in zip(classes, repeats, strict=True)
+    ]
+    # Columns that depend on each other also make rows recur, but they do so in every class.
+    dependence = max(1, min(excess))
+    for members, counts, times in zip(classes, repeats, excess, strict=True):
+        if times > _BEYOND_CHANCE * (dependence if len(counts) < _FEW_PATTERNS else 1):
+            own[members] = members[_first_equals(first[members])]
+    return own
 
 
 def thinned(rows: np.ndarray, y: np.ndarray, limit: int | None) -> np.ndarray:
@@ -48,11 +73,16 @@ def _by_class(rows: np.ndarray, y: np.ndarray) -> np.ndarray:
     return rows[np.argsort(y[rows], kind="stable")]
 
 
-def _recur_by_chance(rows: np.ndarray) -> bool:
-    """Whether the columns take so few values that independent ones would repeat rows too."""
+def _first_equals(values: np.ndarray) -> np.ndarray:
+    _, first, index = np.unique(values, return_index=True, return_inverse=True)
+    return first[index]
+
+
+def _copies_by_chance(rows: np.ndarray, negligible: float = 1e-9) -> float:
+    """How many equals a row would have, were the columns independent."""
     expected = float(len(rows))
     for column in rows.T:
         expected *= np.sum((np.unique(column, return_counts=True)[1] / len(rows)) ** 2)
-        if expected < _CHANCE_COPIES:
-            return False
-    return True
+        if expected < negligible:
+            break
+    return expected

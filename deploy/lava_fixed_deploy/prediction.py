@@ -2,18 +2,21 @@
 
 import csv
 import io
+import logging
 import re
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
+from lava_fixed.errors import LavaFixedError
 from lava_fixed.model import Model
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import stream_data
+from lava_fixed_deploy.data.sources import source_name
 from lava_fixed_deploy.targets import open_target
 from lava_fixed_hdl.boards import DEFAULT_BOARD
 
@@ -21,25 +24,56 @@ _BATCH_SCORES = 1 << 18
 _FORMULA = re.compile(r"(?![-+][\d.]*$)[-+=@\t\r]")
 
 
+log = logging.getLogger(__name__)
+
+
+def screened_inputs(model: Model, X: Any, source: PathLike, any_scale: bool = False) -> np.ndarray:
+    """The inputs for all of a source, which is judged as `stream_scores` would judge it."""
+    [inputs] = _screened(model, [X], source, any_scale)
+    return inputs
+
+
+def _screened(
+    model: Model, blocks: Iterable[Any], source: PathLike, any_scale: bool
+) -> Iterator[np.ndarray]:
+    """Each block's inputs. It is judged with all before it, so the last verdict is the whole's."""
+    survey, name = model.survey(), source_name(source)
+    for X in blocks:
+        try:
+            inputs = model.inputs(X, survey)
+        except LavaFixedError as error:
+            raise LavaFixedError(f"{name}: {error}") from None
+        if not any_scale and (fault := survey.other_scale()):
+            raise LavaFixedError(f"{name}: {fault} To go on regardless, add --any-scale.")
+        yield inputs
+    for remark in filter(None, (survey.other_scale(), survey.substitutes())):
+        log.warning("%s: %s", name, remark)
+
+
 def stream_scores(
     model: Model,
     source: PathLike,
     *,
     target: str = "sim",
-    label: str | None = None,
-    limit: int | None = None,
     port: str | None = None,
     board: str = DEFAULT_BOARD,
+    any_scale: bool = False,
+    **reading: Any,
 ) -> Generator[np.ndarray, None, None]:
-    """Yield the integer class scores of ``source``, a batch of samples at a time."""
+    """Yield the integer class scores of ``source``, a batch of samples at a time.
+
+    Data on another scale than the training data is refused, unless ``any_scale`` is true.
+    ``reading`` is as for `load_data`.
+    """
     batch_size = _BATCH_SCORES // len(model.classes)
-    with closing(stream_data(source, model, label=label, limit=limit)) as blocks:
+    with closing(stream_data(source, model, **reading)) as samples:
+        blocks = _screened(model, samples, source, any_scale)
         # Bad data should be refused before a target takes its time to start.
         first = next(blocks)
         with open_target(target, model, port, board) as runner, progress(None, "Predicting") as bar:
-            for X in chain([first], blocks):
-                for start in range(0, len(X), batch_size):
-                    scores = runner.run(model.inputs(X[start : start + batch_size])).scores
+            for inputs in chain([first], blocks):
+                for start in range(0, len(inputs), batch_size):
+                    scores = runner.run(inputs[start : start + batch_size]).scores
                     bar.update(len(scores))
                     yield scores
 

@@ -1,6 +1,6 @@
 """Training on a data source, with an accuracy measured on samples that the fit never saw."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,33 +13,68 @@ from lava_fixed.model.records import hash_rows
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import Data, check_source, load_data
-from lava_fixed_deploy.folds import first_copies, splits, thinned
+from lava_fixed_deploy.folds import N_FOLDS, assign_folds, first_copies, splits
+from lava_fixed_deploy.prediction import screened_inputs
+from lava_fixed_deploy.scoring import Score, linear_predictions
 
 MAX_FOLDED_SAMPLES = 2000
 MAX_FOLDED_VALUES = 1 << 18
-"""Beyond these sizes, five more fits would be felt, and one smaller fit stands in for them."""
-MAX_TEST_SAMPLES = 10_000
+"""Beyond these sizes, five more fits would be felt, and one stands in for them."""
+_TEST_SAMPLES = (1000, 10_000)
+"""That one holds out a tenth, within these bounds, and never more than a fifth."""
+_SCORES = ("accuracy", "balanced_accuracy", "worst_class", "worst_recall")
+_FORMAT_OPTIONS = ("header", "decimal", "encoding")
+_READING_OPTIONS = ("label", "ignore", "keep", "group", "limit", *_FORMAT_OPTIONS)
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """An accuracy on samples that the model which answered had not been fitted on."""
+    """Scores on samples that the model which answered had not been fitted on."""
 
-    accuracy: float
+    score: Score
+    linear: Score
+    """Logistic regression's, on the same split."""
     n_samples: int
     method: str
-    commonest_share: float
-    """The accuracy of always naming the commonest class."""
+    linear_samples: int | None
+    """How many samples logistic regression was fitted on, if not on all that the model was."""
 
     @classmethod
-    def of(cls, predicted: np.ndarray, y: np.ndarray, method: str) -> "HeldOut":
-        commonest = np.unique(y, return_counts=True)[1].max()
-        return cls(float(np.mean(predicted == y)), len(y), method, float(commonest / len(y)))
+    def of(cls, trials: Iterable[tuple[Model, Data, Data]], method: str) -> "HeldOut":
+        """Each trial is a model, the data that it was fitted on, and the data to test it on."""
+        answers, linear_samples = [], None
+        for model, fitted, tested in trials:
+            scores = model.simulator.run(model.inputs(tested.X, model.survey())).scores
+            linear, n_fitted = linear_predictions(model, fitted, tested.X)
+            linear_samples = n_fitted if n_fitted < len(fitted) else linear_samples
+            answers.append((model.labels(scores), linear, tested.y))
+        ours, linear, y = map(np.concatenate, zip(*answers, strict=True))
+        return cls(Score.of(ours, y), Score.of(linear, y), len(y), method, linear_samples)
+
+    @property
+    def accuracy(self) -> float:
+        return self.score.accuracy
 
     def __str__(self) -> str:
-        guessing = self.accuracy <= self.commonest_share < 1
+        score, linear = self.score, self.linear
+        guessing = score.accuracy <= score.commonest_share < 1
         remark = ", no better than always naming one class" * guessing
-        return f"{self.accuracy:.2%} of {self.n_samples:,} samples ({self.method}){remark}"
+        fewer = f" (fitted on {self.linear_samples:,})" if self.linear_samples else ""
+        return (
+            f"{score.accuracy:.2%} of {self.n_samples:,} samples ({self.method}){remark}"
+            + f".\nThe classes are uneven: {score.by_class()}" * score.uneven
+            + f".\nLogistic regression on the same split{fewer}: {linear.accuracy:.2%}"
+            + f", {linear.by_class()}" * score.uneven
+        )
+
+    def figures(self) -> dict[str, Any]:
+        linear = {name: getattr(self.linear, name) for name in _SCORES}
+        return {
+            **{name: getattr(self.score, name) for name in _SCORES},
+            "held_out_samples": self.n_samples,
+            "held_out_method": self.method,
+            "logistic_regression": linear | {"thinned_to": self.linear_samples},
+        }
 
 
 @dataclass(frozen=True)
@@ -49,13 +84,16 @@ class Training:
     n_samples: int
     held_out: HeldOut | None
     """None where holding samples out would leave a single class."""
+    left_out: Mapping[str, str]
+    """The columns that were passed over unasked, each with its reason."""
 
     def __str__(self) -> str:
         layer = self.model.network.layer
         column = f' of "{self.model.label_name}"' if self.model.label_name else ""
+        table = f"{self.model.n_columns:,} columns as " * (not self.model.columns.are_features)
         accuracy = self.held_out or "unknown, as there are too few distinct samples to hold any out"
         return (
-            f"Trained on {self.n_samples:,} samples: {layer.n_features:,} features -> "
+            f"Trained on {self.n_samples:,} samples: {table}{layer.n_features:,} features -> "
             f"{layer.n_neurons:,} {layer.element.noun} -> {len(self.model.classes):,} classes"
             f"{column}, {layer.n_steps} steps, {layer.weight_bits}-bit weights.\n"
             f"Held-out accuracy: {accuracy}."
@@ -63,6 +101,7 @@ class Training:
 
     def figures(self) -> dict[str, Any]:
         layer, held_out = self.model.network.layer, self.held_out
+        unknown = (*_SCORES, "held_out_samples", "held_out_method", "logistic_regression")
         return {
             "n_samples": self.n_samples,
             "n_features": layer.n_features,
@@ -70,35 +109,36 @@ class Training:
             "n_steps": layer.n_steps,
             "weight_bits": layer.weight_bits,
             "classes": self.model.classes.tolist(),
-            "accuracy": held_out and held_out.accuracy,
-            "held_out_samples": held_out and held_out.n_samples,
-            "held_out_method": held_out and held_out.method,
+            "n_columns": self.model.n_columns,
+            "left_out": dict(self.left_out),
+            **(held_out.figures() if held_out else dict.fromkeys(unknown)),
         }
 
 
 def train(
-    source: PathLike,
-    *,
-    label: str | None = None,
-    ignore: Sequence[str] = (),
-    limit: int | None = None,
-    test: PathLike | None = None,
-    **settings: Any,
+    source: PathLike, *, test: PathLike | None = None, any_scale: bool = False, **options: Any
 ) -> Training:
-    """Fit a `FixedWeightClassifier` with ``settings`` on ``source``, and measure its accuracy.
+    """Fit a `FixedWeightClassifier` on ``source``, and measure its accuracy.
+
+    ``options`` are the classifier's settings, and those of `load_data` such as ``label``.
 
     It is measured on the source ``test``, which for ``mnist`` is its test images. Failing that,
-    `estimate_accuracy` holds samples out.
+    `estimate_accuracy` holds samples out. ``any_scale`` lets ``test`` be on another scale.
     """
-    FixedWeightClassifier(**settings).check_settings()
-    data = load_data(source, label=label, ignore=ignore, limit=limit)
+    reading = {name: options.pop(name) for name in _READING_OPTIONS if name in options}
+    FixedWeightClassifier(**options).check_settings()
+    data = load_data(source, **reading)
     if test is None and source in ("mnist", "mnist-train"):
         test = "mnist-test"
+    if test is not None:
+        check_source(test)
+    model = fit_model(data, options)
     if test is None:
-        return Training(fit_model(data, settings), len(data), estimate_accuracy(data, settings))
-    check_source(test)
-    model = fit_model(data, settings)
-    return Training(model, len(data), _accuracy_on(test, model, data))
+        return Training(model, len(data), estimate_accuracy(data, options), data.left_out)
+    alike = {name: reading[name] for name in _FORMAT_OPTIONS if name in reading}
+    given = load_data(test, model, need_labels=True, **alike)
+    inputs = screened_inputs(model, given.X, test, any_scale)
+    return Training(model, len(data), _accuracy_on(test, model, data, given, inputs), data.left_out)
 
 
 def fit_model(data: Data, settings: Mapping[str, Any]) -> Model:
@@ -108,34 +148,33 @@ def fit_model(data: Data, settings: Mapping[str, Any]) -> Model:
 
 
 def estimate_accuracy(data: Data, settings: Mapping[str, Any]) -> HeldOut | None:
-    """Cross-validate on small data. On large data, fit once on a part, and test on another."""
+    """Cross-validate on small or grouped data. On large data, fit once more, on most of it."""
     assert data.y is not None
-    folds = splits(data.X, data.y)
-    method = f"{len(folds)}-fold cross-validation"
-    if len(data) > MAX_FOLDED_SAMPLES or data.X.size > MAX_FOLDED_VALUES:
-        fitted, tested = folds[0]
-        fitted = thinned(fitted, data.y, max(len(data) // 4, MAX_FOLDED_SAMPLES))
-        folds = [(fitted, thinned(tested, data.y, MAX_TEST_SAMPLES))]
-        method = f"by a second fit, on {len(fitted):,} others"
+    small = len(data) <= MAX_FOLDED_SAMPLES and data.X.size <= MAX_FOLDED_VALUES
+    if small or data.groups is not None:
+        folds = splits(data.numbers, data.y, groups=data.groups)
+        method = f"{len(folds)}-fold cross-validation" + ", by group" * (data.groups is not None)
+    else:
+        n_parts = max(len(data) // int(np.clip(len(data) // 10, *_TEST_SAMPLES)), N_FOLDS)
+        held = assign_folds(data.numbers, data.y, n_parts) == 0
+        folds = [(np.flatnonzero(~held), np.flatnonzero(held))]
+        method = f"by a second fit, on {len(folds[0][0]):,} others"
     if any(len(np.unique(data.y[fitted])) < 2 for fitted, _ in folds):
         return None
-    predicted = [
-        fit_model(data[fitted], settings).predict(data.X[tested])
-        for fitted, tested in progress(folds, "Measuring accuracy", unit="fit")
-    ]
-    y = np.concatenate([data.y[tested] for _, tested in folds])
-    return HeldOut.of(np.concatenate(predicted), y, method)
+    parts = ((data[a], data[b]) for a, b in progress(folds, "Measuring accuracy", unit="fit"))
+    return HeldOut.of(((fit_model(part, settings), part, rest) for part, rest in parts), method)
 
 
-def _accuracy_on(test: PathLike, model: Model, trained: Data) -> HeldOut:
-    """On those samples of ``test`` that are not copies of training samples."""
-    given = load_data(test, model, need_labels=True)
-    both = np.concatenate([model.rows(trained.X), model.rows(given.X)])
-    unseen = given[first_copies(both)[len(trained) :] >= len(trained)]
-    if not unseen or (model.origin and model.origin.data_hash == hash_rows(model.inputs(given.X))):
+def _accuracy_on(
+    test: PathLike, model: Model, trained: Data, given: Data, inputs: np.ndarray
+) -> HeldOut:
+    """On those samples of ``given`` that are not copies of training samples."""
+    values = np.concatenate([model.values(part.X) for part in (trained, given)])
+    labels = np.concatenate([np.asarray(part.y, str) for part in (trained, given)])
+    unseen = given[first_copies(values, labels)[len(trained) :] >= len(trained)]
+    if not unseen or (model.origin and model.origin.data_hash == hash_rows(inputs)):
         raise LavaFixedError(f"{test} holds the training samples. Test on others.")
     method = f"tested on {test}"
     if n_copies := len(given) - len(unseen):
         method += f", less {n_copies:,} that training saw"
-    assert unseen.y is not None
-    return HeldOut.of(model.predict(unseen.X), unseen.y, method)
+    return HeldOut.of([(model, trained, unseen)], method)

@@ -96,7 +96,7 @@ def verify(
         progress(None, f"Verifying {target}", total=len(data)) as bar,
     ):
         for start in range(0, len(data), batch_size):
-            inputs = model.inputs(data.X[start : start + batch_size])
+            inputs = model.inputs(data[start : start + batch_size].X, model.survey())
             found = runner.run(inputs, spikes=exact)
             if target == "sim":
                 expected = specified_run(model.network, inputs)

@@ -13,8 +13,8 @@ from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy.cli import run
 from lava_fixed_deploy.commands import experiments as commands
 from lava_fixed_deploy.experiments import Engine, summarise, sweep
-from lava_fixed_deploy.experiments.scoring import metrics
 from lava_fixed_deploy.folds import splits
+from lava_fixed_deploy.scoring import metrics
 from tests.browser import visit
 
 X, Y = load_iris(return_X_y=True)

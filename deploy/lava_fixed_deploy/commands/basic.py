@@ -11,8 +11,8 @@ from lava_fixed_deploy.commands import options
 from lava_fixed_deploy.targets import TARGETS, check_target, installed_targets
 
 _DATA_HELP = (
-    "DATA is iris, breast-cancer, digits, mnist, a CSV or TSV file, an .npz file with X and y, an "
-    "IDX image file, or - for standard input."
+    "DATA is iris, breast-cancer, digits, mnist, a table (text, Parquet, Excel or ARFF), an .npz "
+    "file with X and y, an IDX image file, or - for standard input."
 )
 _target_choice = click.Choice(TARGETS)
 _port_option = click.option("--port", metavar="DEVICE", help="The serial port of --target board.")
@@ -42,8 +42,9 @@ def demo(as_json: bool) -> None:
 @click.command(epilog=_DATA_HELP)
 @options.data_argument
 @options.output_option("The model file to write.", metavar="MODEL")
-@options.first_reading_options
+@options.reading_options
 @click.option("--test", metavar="DATA", help="Measure the accuracy on these samples.")
+@options.any_scale_option
 @options.json_option
 @options.settings_options
 def train(
@@ -51,6 +52,7 @@ def train(
     output: Path,
     reading: dict[str, Any],
     test: str | None,
+    any_scale: bool,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -59,7 +61,7 @@ def train(
     settings = options.settings_from(**given)
     from lava_fixed_deploy import training
 
-    result = training.train(source, test=test, **reading, **settings)
+    result = training.train(source, test=test, any_scale=any_scale, **reading, **settings)
     result.model.save(output)
     options.print_figures({**result.figures(), "model": output}, as_json, str(result))
     options.note(f"Saved {output}.")
@@ -71,11 +73,18 @@ def train(
 @click.option("--target", type=_target_choice, default="sim", help="Where to run. [default: sim]")
 @click.option("--scores", is_flag=True, help="Add the integer score of each class.")
 @options.output_option("The CSV file to write, in place of standard output.", required=False)
-@options.label_option
-@options.limit_option
+@options.reading_options
+@options.any_scale_option
 @_port_option
 @options.board_option
-def predict(model_path: Path, source: str, scores: bool, output: Path | None, **how: Any) -> None:
+def predict(
+    model_path: Path,
+    source: str,
+    scores: bool,
+    output: Path | None,
+    reading: dict[str, Any],
+    **how: Any,
+) -> None:
     """Write the class of each sample in DATA, as CSV."""
     from lava_fixed.model import Model
     from lava_fixed.plumbing.files import atomic_path
@@ -87,7 +96,7 @@ def predict(model_path: Path, source: str, scores: bool, output: Path | None, **
             options.check_output(output, model_path, source)
             file = stack.enter_context(stack.enter_context(atomic_path(output)).open("wb"))
         model = Model.load(model_path)
-        batches = stack.enter_context(closing(stream_scores(model, source, **how)))
+        batches = stack.enter_context(closing(stream_scores(model, source, **reading, **how)))
         write_predictions(model, batches, file, scores=scores)
 
 
@@ -102,6 +111,7 @@ def predict(model_path: Path, source: str, scores: bool, output: Path | None, **
     help="Repeatable. [default: those of lava, netx and rtl that are installed]",
 )
 @options.reading_options
+@options.any_scale_option
 @_port_option
 @options.board_option
 @options.json_option
@@ -110,6 +120,7 @@ def verify(
     source: str,
     targets: tuple[str, ...],
     reading: dict[str, Any],
+    any_scale: bool,
     port: str | None,
     board: str,
     as_json: bool,
@@ -120,7 +131,7 @@ def verify(
     """
     from lava_fixed_deploy import verification
 
-    model, data = options.load(model_path, source, read_labels=False, **reading)
+    model, data = options.load(model_path, source, any_scale, read_labels=False, **reading)
     names = list(dict.fromkeys(targets)) or installed_targets() or ["lava"]
     for name in names:
         check_target(name, port)

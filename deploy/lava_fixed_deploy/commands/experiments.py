@@ -117,7 +117,7 @@ def _print_table(table: "pd.DataFrame", as_json: bool) -> None:
 @options.output_option("The CSV table to write, with a row for each fit.")
 @_page_option("The plots.")
 @_engine_options
-@options.first_reading_options
+@options.reading_options
 @options.json_option
 @options.settings_options
 def sweep(
@@ -145,7 +145,14 @@ def sweep(
 
     data = load_data(source, **reading)
     table = experiments.sweep(
-        data.X, data.y, grid, settings=settings, seeds=seeds, folds=folds, engine=engine
+        data.X,
+        data.y,
+        grid,
+        groups=data.groups,
+        settings=settings,
+        seeds=seeds,
+        folds=folds,
+        engine=engine,
     )
     _write_table(table, output)
     if page:
@@ -178,7 +185,7 @@ def sweep(
 @_grid_option("Search these values of a setting, such as n_steps=2,4.", required=False)
 @_page_option("The Pareto front.")
 @_engine_options
-@options.first_reading_options
+@options.reading_options
 @options.json_option
 @options.settings_options
 def tune(
@@ -216,7 +223,14 @@ def tune(
     data = load_data(source, **reading)
     loss = None if max_loss is None else max_loss / 100
     tuning = experiments.tune(
-        data.X, data.y, budget, max_loss=loss, settings=settings, grid=grid, engine=engine
+        data.X,
+        data.y,
+        budget,
+        groups=data.groups,
+        max_loss=loss,
+        settings=settings,
+        grid=grid,
+        engine=engine,
     )
     if tuning.classifier:
         model = tuning.classifier.model_

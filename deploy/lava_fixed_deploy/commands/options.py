@@ -19,14 +19,8 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 model_argument = click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
 data_argument = click.argument("source", metavar="DATA", type=click.Path(allow_dash=True))
-label_option = click.option(
-    "--label", metavar="COLUMN", help="The table's label column, if it is not the usual one."
-)
-ignore_option = click.option(
-    "--ignore", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable."
-)
-limit_option = click.option(
-    "--limit", metavar="N", type=click.IntRange(min=1), help="Use only the first N samples."
+any_scale_option = click.option(
+    "--any-scale", is_flag=True, help="Take data that is on another scale than the training data."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 preset_option = click.option(
@@ -79,12 +73,27 @@ def grouped(name: str, **members: Decorator) -> Decorator:
     return decorate
 
 
-reading_options = grouped("reading", label=label_option, limit=limit_option)
-"""Keywords for `load_data`, where a model names the columns."""
-first_reading_options = grouped(
-    "reading", label=label_option, ignore=ignore_option, limit=limit_option
+def _column_option(name: str, help: str, *, multiple: bool = False) -> Decorator:
+    help += " Repeatable." * multiple
+    return click.option(name, metavar="COLUMN", multiple=multiple, help=help)
+
+
+reading_options = grouped(
+    "reading",
+    label=_column_option("--label", "The table's label column, if it is not the usual one."),
+    ignore=_column_option("--ignore", "Leave a column out.", multiple=True),
+    keep=_column_option("--keep", "Train on a column that would be left out.", multiple=True),
+    group=_column_option("--group", "Hold rows out together where they share a value here."),
+    header=click.option(
+        "--header", metavar="ROW", type=int, help="The header's row, from 1, or 0 for none."
+    ),
+    decimal=click.option("--decimal", metavar="MARK", help='The decimal mark: "." or ",".'),
+    encoding=click.option("--encoding", metavar="NAME", help="Of the text, such as cp1250."),
+    limit=click.option(
+        "--limit", metavar="N", type=click.IntRange(min=1), help="Use only the first N samples."
+    ),
 )
-"""The same where there is no model yet, so that columns can be left out."""
+"""Keywords for `load_data`."""
 
 
 def count_option(name: str, default: int, help: str, most: int | None = None) -> Decorator:
@@ -162,13 +171,16 @@ def settings_from(preset: str | None, **given: Any) -> dict[str, Any]:
     return {**(PRESETS[preset] if preset else {}), **chosen}
 
 
-def load(model_path: Path, source: str, **reading: Any) -> tuple[Any, Any]:
-    """MODEL, and DATA as that model reads it."""
+def load(model_path: Path, source: str, any_scale: bool, **reading: Any) -> tuple[Any, Any]:
+    """MODEL, and DATA as that model reads it, once it is seen to suit the model."""
     from lava_fixed.model import Model
     from lava_fixed_deploy.data import load_data
+    from lava_fixed_deploy.prediction import screened_inputs
 
     model = Model.load(model_path)
-    return model, load_data(source, model, **reading)
+    data = load_data(source, model, **reading)
+    screened_inputs(model, data.X, source, any_scale)
+    return model, data
 
 
 def note(message: str) -> None:

@@ -107,7 +107,7 @@ def characterise(bench: dict[str, Any], as_json: bool) -> None:
 )
 @mode_option
 @bench_options
-@options.first_reading_options
+@options.reading_options
 @options.json_option
 def train(
     source: str,
@@ -143,7 +143,7 @@ def train(
 @click.option("--pixel-noise", metavar="SIGMA", default=0.0, help="Normal noise; full ink is 1.")
 @options.count_option("--copies", 1, "Show each image N times, with fresh noise.", most=100_000)
 @bench_options
-@options.first_reading_options
+@options.reading_options
 @options.json_option
 def evaluate(
     network_path: Path,
@@ -181,12 +181,14 @@ def evaluate(
 )
 @bench_options
 @options.reading_options
+@options.any_scale_option
 @options.json_option
 def calibrate(
     model_path: Path,
     source: str,
     output: Path,
     lasers: int | None,
+    any_scale: bool,
     bench: dict[str, Any],
     reading: dict[str, Any],
     as_json: bool,
@@ -201,7 +203,9 @@ def calibrate(
     options.check_output(output, model_path, source, *bench["files"])
     bench["pairs"] += () if lasers is None else (f"n_physical_lasers={lasers}",)
     chosen = changed(bench, *PSCNN_GROUPS)
-    model, data = options.load(model_path, source, need_labels=True, fitting=True, **reading)
+    model, data = options.load(
+        model_path, source, any_scale, need_labels=True, fitting=True, **reading
+    )
     model = photonic_sim.calibrate(model, data.X, data.y, chosen)
     model.save(output)
     options.note(f"Wrote {output}.")
@@ -221,9 +225,15 @@ def calibrate(
 @options.data_argument
 @options.count_option("--flawed-samples", 200, "Try each flaw on at most N samples.")
 @options.reading_options
+@options.any_scale_option
 @options.json_option
 def tolerance(
-    model_path: Path, source: str, flawed_samples: int, reading: dict[str, Any], as_json: bool
+    model_path: Path,
+    source: str,
+    flawed_samples: int,
+    any_scale: bool,
+    reading: dict[str, Any],
+    as_json: bool,
 ) -> None:
     """Find the flaws that a calibrated model bears.
 
@@ -231,7 +241,7 @@ def tolerance(
     """
     from lava_fixed_deploy.photonic.survival import Case, survive
 
-    model, data = options.load(model_path, source, need_labels=True, **reading)
+    model, data = options.load(model_path, source, any_scale, need_labels=True, **reading)
     found = survive([Case(model, data.X, data.y)], flawed_samples)
     options.print_figures(asdict(found), as_json, str(found))
 

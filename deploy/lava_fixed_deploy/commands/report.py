@@ -36,7 +36,7 @@ def report(
 
     if output:
         options.check_output(output, model_path, source)
-    model, data = options.load(model_path, source, need_labels=True, **reading)
+    model, data = options.load(model_path, source, any_scale=True, need_labels=True, **reading)
     made = make_report(model, data.X, data.y, refit_samples=refit_samples)
     if output:
         made.save(output, f"{model_path.name} on {Path(source).name}")

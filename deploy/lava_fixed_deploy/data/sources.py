@@ -48,7 +48,9 @@ def load_data(
     """
     training = model is None
     need_labels |= training
-    request = Request(_name(source), model, read_labels or need_labels, need_labels, **reading)
+    request = Request(
+        source_name(source), model, read_labels or need_labels, need_labels, **reading
+    )
     data = join(_read(source, request, fitting or training), request.name)
     if data.y is None or not request.read_labels:
         return replace(data, y=None)
@@ -66,7 +68,7 @@ def stream_data(source: PathLike, model: Model, **reading: Any) -> Generator[Any
 
     ``reading`` is as for `load_data`, and each block is like its ``X``.
     """
-    for block in _read(source, Request(_name(source), model, **reading), fitting=False):
+    for block in _read(source, Request(source_name(source), model, **reading), fitting=False):
         yield block.X
 
 
@@ -87,7 +89,7 @@ def check_source(source: PathLike) -> None:
         raise LavaFixedError(f"Cannot read {source}: there is no such file.{names}")
 
 
-def _name(source: PathLike) -> str:
+def source_name(source: PathLike) -> str:
     return "Standard input" if source == "-" else str(source)
 
 
@@ -99,7 +101,7 @@ def _read(source: PathLike, request: Request, fitting: bool) -> Iterator[Data]:
         blocks = _checked(iter([named.read_bundled(request)]), request)
     else:
         path = named.mnist_images(str(source)) if source in named.MNIST_PARTS else source
-        blocks = _read_file(path, replace(request, name=_name(path)))
+        blocks = _read_file(path, replace(request, name=source_name(path)))
     blocks = _limited(blocks, request.limit or sys.maxsize)
     return _with_every_column(blocks, request) if request.model else blocks
 

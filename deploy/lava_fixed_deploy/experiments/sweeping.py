@@ -29,6 +29,7 @@ def sweep(
     y: Any,
     grid: Grid,
     *,
+    groups: Any = None,
     settings: Mapping[str, Any] | None = None,
     seeds: int = 1,
     folds: int = N_FOLDS,
@@ -38,7 +39,7 @@ def sweep(
 
     ``grid`` maps parameters of `FixedWeightClassifier` to lists of values, and ``settings`` holds
     the others. Seeds count up from its ``random_state``, and draw both the layer and the folds.
-    One fold holds out a fifth of the data.
+    One fold holds out a fifth of the data. Samples that share a value in ``groups`` share a fold.
 
     The table has a row for each fit: the grid's settings, ``seed``, ``fold``, the `FIGURES` on the
     held-out samples and, for a point that cannot be fitted, the reason in ``refused``.
@@ -51,7 +52,7 @@ def sweep(
     points = grid_points(grid, base)
     check_size("runs", len(points) * seeds * folds, MAX_TASKS, "Use fewer values, seeds or folds.")
     n_parts = N_FOLDS if folds == 1 else int(folds)
-    data = labelled(X, y, n_parts)
+    data = labelled(X, y, n_parts, groups)
 
     runs = list(itertools.product(points, range(first_seed, first_seed + seeds), range(folds)))
     tasks = [

@@ -8,22 +8,41 @@ from sklearn.utils import check_array, check_consistent_length
 from lava_fixed.activity import measure_activity
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.estimators import FixedWeightClassifier, encode_labels
+from lava_fixed.fitting.columns import fit_columns
+from lava_fixed.model.cells import as_table
+from lava_fixed_deploy.data import Data
 from lava_fixed_deploy.experiments.budget import Budget
 from lava_fixed_deploy.experiments.grids import Parameters
-from lava_fixed_deploy.experiments.scoring import metrics
 from lava_fixed_deploy.folds import first_copies, splits, thinned
+from lava_fixed_deploy.scoring import metrics
 
 
 class Labelled(NamedTuple):
-    X: np.ndarray
+    X: Any
+    """An array or a frame."""
     y_index: np.ndarray
+    numbers: np.ndarray
+    """``X`` with a code for each category."""
+    groups: np.ndarray | None
+    """A code for each sample's group."""
+
+    def splits(self, folds: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        return splits(self.numbers, self.y_index, folds, seed, self.groups)
 
 
-def labelled(X: Any, y: Any, folds: int) -> Labelled:
+def labelled(X: Any, y: Any, folds: int, groups: Any = None) -> Labelled:
     """The data, checked once here rather than in every fit."""
-    data = Labelled(np.ascontiguousarray(check_array(X, allow_nd=True)), encode_labels(y)[1])
-    check_consistent_length(*data)
-    distinct = data.y_index[np.unique(first_copies(data.X))]
+    X, y_index = as_table(X), encode_labels(y)[1]
+    check_consistent_length(X, y_index, groups)
+    if not hasattr(X, "iloc"):
+        X = check_array(X, dtype=None, order="C", ensure_all_finite=False, allow_nd=True)
+    numbers = X if X.ndim > 2 else fit_columns(X, np.ones(len(X)), images=False)[1]
+    if groups is not None:
+        names, groups = np.unique(np.asarray(groups).astype(str), return_inverse=True)
+        if len(names) < folds:
+            raise LavaFixedError(f"{len(names)} groups are too few for {folds} folds.")
+    data = Labelled(X, y_index, numbers, groups)
+    distinct = y_index[np.unique(first_copies(numbers, y_index))]
     if len(distinct) < folds:
         raise LavaFixedError(f"{len(distinct)} distinct samples are too few for {folds} folds.")
     if np.sum(np.bincount(distinct) > 1) < 2:
@@ -40,11 +59,12 @@ def run_trial(
     budget: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Scores and costs, or in ``refused`` why there are none. ``limit`` samples both parts."""
-    parts = splits(*data, folds, settings["random_state"])[fold]
+    parts = data.splits(folds, settings["random_state"])[fold]
     train, test = (thinned(rows, data.y_index, limit) for rows in parts)
+    samples = Data(data.X)
     try:
-        model = FixedWeightClassifier(**settings).fit(data.X[train], data.y_index[train]).model_
-        inputs = model.inputs(data.X[test])
+        model = FixedWeightClassifier(**settings).fit(samples[train].X, data.y_index[train]).model_
+        inputs = model.inputs(samples[test].X, model.survey())
         predicted = model.labels(model.simulator.run(inputs).scores)
         activity = measure_activity(model.network, inputs)
         costs = {} if budget is None else Budget(**budget).judge(model.network, activity)

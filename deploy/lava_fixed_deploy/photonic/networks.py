@@ -1,6 +1,5 @@
 """Training and testing a PSCNN on a data source."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,17 @@ MAX_IMAGES_ON_EQUATIONS = 200
 """``auto`` takes event mode for more images than this, where that mode can model the bench."""
 
 
-def load_images(source: str, label: str | None, ignore: Sequence[str], limit: int | None) -> Data:
+def load_images(source: str, **reading: Any) -> Data:
     """Any kind of DATA, or ``glyphs``: the four 12 x 12 digits."""
     if source == "glyphs":
-        return Data(*glyphs())[:limit]
-    return load_data(source, label=label, ignore=ignore, limit=limit)
+        return Data(*glyphs())[: reading.get("limit")]
+    data = load_data(source, **reading)
+    if data.is_frame or np.isnan(data.X).any():
+        raise LavaFixedError(
+            f"{source} has {'categories' if data.is_frame else 'empty cells'}, and this network "
+            "takes only images. For a table, use `train` and then `photonic calibrate`."
+        )
+    return data
 
 
 def choose_mode(mode: str, settings: Settings, n_images: int) -> str:

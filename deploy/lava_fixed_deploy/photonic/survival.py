@@ -9,7 +9,7 @@ import numpy as np
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.model import Model
 from lava_fixed.plumbing.progress import progress
-from lava_fixed_deploy.data import load_data
+from lava_fixed_deploy.data import Data, load_data
 from lava_fixed_deploy.folds import splits
 from photonic_sim import PhotonicTarget, Settings, calibrate
 
@@ -70,7 +70,7 @@ def survive(cases: Sequence[Case], n_flawed_samples: int) -> Survival:
                 "without it to find how much the model bears."
             )
         chosen = rng.permutation(len(y))[: -(-n_flawed_samples // len(cases))]
-        few.append(Case(model, X[chosen], y[chosen]))
+        few.append(Case(model, Data(X)[chosen].X, y[chosen]))
     photonic, digital = _on_lasers(cases), _digital(few)
     flawed: dict[str, dict[float, float]] = {flaw: {} for flaw in LADDERS}
     trials = [(flaw, size) for flaw, sizes in LADDERS.items() for size in sizes]
@@ -101,7 +101,8 @@ def _digital(cases: Sequence[Case]) -> float:
 
 def _on_lasers(cases: Sequence[Case], **flaws: float) -> float:
     right = [
-        model.labels(PhotonicTarget(model, **flaws).run(model.inputs(X)).scores) == y
+        model.labels(PhotonicTarget(model, **flaws).run(model.inputs(X, model.survey())).scores)
+        == y
         for model, X, y in cases
     ]
     return float(np.concatenate(right).mean())

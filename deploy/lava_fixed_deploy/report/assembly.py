@@ -29,7 +29,7 @@ def make_report(model: Any, X: Any, y: Any, *, refit_samples: int = 2000) -> Rep
     check_integer("refit_samples", refit_samples, 1, 10**9)
     model, origin = _model_and_origin(model)
     X, y_index = _checked_data(model, X, y)
-    # Not `model.inputs`, which refuses a wrong scale that the report can explain.
+    # Not `model.inputs`, which warns of a wrong scale that the report can explain.
     network, inputs = model.network, model.scaler.transform(X)
     kept = np.random.RandomState(0).permutation(len(X)) < refit_samples
 
@@ -125,11 +125,7 @@ def _model_and_origin(given: Any) -> tuple[Model, Origin]:
 def _checked_data(model: Model, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     """Flat samples, and each label's place among the model's classes."""
     samples = model.rows(X)
-    if samples.dtype.kind not in "fiu":
-        try:
-            samples = samples.astype(float)
-        except (TypeError, ValueError) as error:
-            raise LavaFixedError(f"X must hold numbers only: {error}.") from error
+    samples = samples.view(np.uint8) if samples.dtype == bool else samples
     if not 0 < len(samples) == np.asarray(y, object).size or y is None:
         raise LavaFixedError("A report needs one or more samples, and a label for each.")
     return samples, model.class_indices(y)

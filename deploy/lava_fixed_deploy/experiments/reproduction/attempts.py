@@ -8,8 +8,8 @@ import numpy as np
 
 from lava_fixed.fitting.readout import fit_logistic
 from lava_fixed.reference import PaperLayer
-from lava_fixed_deploy.experiments.scoring import metrics
 from lava_fixed_deploy.folds import N_FOLDS, splits
+from lava_fixed_deploy.scoring import metrics
 
 
 class Benchmark(NamedTuple):

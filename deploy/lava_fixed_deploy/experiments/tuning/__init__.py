@@ -24,7 +24,7 @@ from lava_fixed_deploy.experiments.grids import (
 )
 from lava_fixed_deploy.experiments.trials import Labelled, labelled, run_trial
 from lava_fixed_deploy.experiments.tuning.search_space import search_space
-from lava_fixed_deploy.folds import N_FOLDS, splits
+from lava_fixed_deploy.folds import N_FOLDS
 
 CROSS_VALIDATED_SAMPLES = 3000
 """Up to this size every sample validates, in five folds. Beyond it one sixth is held out."""
@@ -130,6 +130,7 @@ def tune(
     y: Any,
     budget: Budget | None = None,
     *,
+    groups: Any = None,
     max_loss: float | None = None,
     settings: Mapping[str, Any] | None = None,
     grid: Grid | None = None,
@@ -139,14 +140,16 @@ def tune(
 
     It is the most accurate within ``budget`` or, given ``max_loss`` (0.01 is one point), the
     cheapest that loses no more than that to the most accurate. ``settings`` are held fixed, and
-    ``grid`` replaces or adds to the values that are searched.
+    ``grid`` replaces or adds to the values that are searched. Samples that share a value in
+    ``groups`` are held out together.
     """
     budget, engine = budget or Budget(), engine or Engine()
     if max_loss is not None:
         check_number("max_loss", max_loss, 0, 1)
     base = plain_settings({"random_state": 0, **(settings or {})})
     check_integer("random_state", base["random_state"], 0, 2**32 - 1)
-    search = _Search(labelled(X, y, _HOLDOUT_FOLDS), base, budget, engine)
+    data = labelled(X, y, _HOLDOUT_FOLDS if groups is None else 2, groups)
+    search = _Search(data, base, budget, engine)
     space = search_space(base, plain_grid(grid or {}), search.data.X.shape[1:], budget)
     first = search.grow(grid_points(space, base))
     final = search.score(_finalists(first, budget, max_loss or 0)) if first[0].screened else []
@@ -206,12 +209,15 @@ def _finalists(screened: list[Contender], budget: Budget, max_loss: float) -> li
 class _Search:
     def __init__(self, data: Labelled, base: Parameters, budget: Budget, engine: Engine) -> None:
         self.data, self._base, self._budget, self._engine = data, base, budget, engine
-        if len(data.X) <= CROSS_VALIDATED_SAMPLES:
+        if data.groups is not None:
+            self._folds = self._used_folds = min(N_FOLDS, int(data.groups.max()) + 1)
+            self.validation = f"{self._folds}-fold cross-validation, by group"
+        elif len(data.X) <= CROSS_VALIDATED_SAMPLES:
             self._folds = self._used_folds = N_FOLDS
             self.validation = f"{N_FOLDS}-fold cross-validation"
         else:
             self._folds, self._used_folds = _HOLDOUT_FOLDS, 1
-            _, held_out = splits(*data, self._folds, base["random_state"])[0]
+            _, held_out = data.splits(self._folds, base["random_state"])[0]
             self.validation = f"{len(held_out):,} held-out samples"
         # Plain accuracy would reward whatever ignores the rare classes.
         self._measure = "balanced_accuracy" if base.get("class_weight") else "accuracy"

@@ -51,10 +51,12 @@ def measure_clipping(model: Model, X: np.ndarray, inputs: np.ndarray) -> Clippin
     enough = [[max(share * len(X), _FEWEST_VALUES)] for _, share in _STRAY]
     # A feature that never varied in training is ignored, whatever its values.
     stray = (low < high) & (beyond >= enough).any(axis=0)
+    names = model.feature_names
+    sources = model.columns.feature_entries() if names else []
     worst = [
         Feature(
             index=int(i),
-            name=model.feature_names[i] if model.feature_names else None,
+            name=names[sources[i]["column"]] if names else None,
             clipped=float(clipped[i] / len(X)),
             trained=(float(low[i]), float(high[i])),
             seen=(float(X[:, i].min()), float(X[:, i].max())),
