@@ -51,6 +51,8 @@ def column_name(place: int, names: Names) -> str:
 
 def as_text(cell: Any) -> str:
     """The category that a cell names, spelt as a table would. It is blank for an empty cell."""
+    if cell is None:
+        return ""
     if isinstance(cell, bytes):
         cell = cell.decode(errors="replace")
     if isinstance(cell, str):
@@ -58,7 +60,7 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))  # One empty cell makes pandas turn a column's integers into floats.
     text = str(cell)
-    return "" if text in ("None", "nan", "<NA>", "NaT") else text
+    return "" if text in ("nan", "<NA>", "NaT") else text
 
 
 def as_number(cell: Any) -> float | None:
@@ -92,15 +94,16 @@ def numbers(column: Any, name: str) -> np.ndarray:
     return np.array(found, float)[index]
 
 
-def codes(column: Any, known: Mapping[str, float]) -> np.ndarray:
-    """Each cell's code in ``known``. Failing that, NaN if it is empty and `UNSEEN` if not."""
+def write_codes(column: Any, known: Mapping[str, float], values: np.ndarray, place: int) -> None:
+    """Fill a column of ``values`` with each cell's ``known`` code, or else NaN or `UNSEEN`."""
 
     def code(cell: Any) -> float:
         text = as_text(cell)
         return known.get(text, math.nan if text in NO_CATEGORY else UNSEEN)
 
     cells, index = distinct(column)
-    return np.array(translate(cells, code, known), float).take(index)
+    codes = np.array(translate(cells, code, known), float)
+    _scatter(codes, index.astype(np.intp), values, place)
 
 
 def distinct(column: Any) -> tuple[list[Any], np.ndarray]:
@@ -137,6 +140,12 @@ class _Memo(dict):
         if isinstance(cell, str):  # Among other keys, True would pass for 1.
             self[cell] = found
         return found
+
+
+@compiled
+def _scatter(codes: np.ndarray, index: np.ndarray, values: np.ndarray, place: int) -> None:
+    for sample in range(len(index)):
+        values[sample, np.uint32(place)] = codes[index[sample]]
 
 
 @compiled

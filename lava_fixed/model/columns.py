@@ -43,7 +43,7 @@ class Columns:
     typical: np.ndarray | None = None
     """(n_columns,): the number that an empty cell takes. Without it, empty cells are refused."""
     faint: np.ndarray | None = None
-    """(n_columns,): magnitudes that no training sample came near in most of its columns."""
+    """(n_columns,): magnitudes that every training sample was well above, in half its columns."""
     categories: Mapping[int, Sequence[str]] = field(default_factory=dict)
     """For each column of text, all that training saw, commonest first. A code is a place here."""
 
@@ -123,7 +123,7 @@ class Columns:
         values = np.empty(X.shape)
         for place, column in enumerate(columns):
             if place in self.categories:
-                values[:, place] = cells.codes(column, self._codes[place])
+                cells.write_codes(column, self._codes[place], values, place)
             else:
                 values[:, place] = cells.numbers(column, cells.column_name(place, names))
         return values

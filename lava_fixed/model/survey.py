@@ -9,27 +9,26 @@ from lava_fixed.errors import DataWarning, LavaFixedError
 from lava_fixed.model.cells import UNSEEN, Names, column_name
 from lava_fixed.model.columns import Columns
 from lava_fixed.model.scaler import Scaler
+from lava_fixed.network.encoders import FULL_SCALE
 from lava_fixed.plumbing.arrays import read_only
 from lava_fixed.plumbing.compiling import compiled
 
 FAINT_MARGIN = 8
 """A magnitude is on another scale if it is so many times smaller than any in training."""
-_DARKEST = 1 / 128
-"""Of the brightest pixel. Below it, an image would have only the inputs 0 and 1."""
 _MANY_VALUES = 8
 _FEWEST_COLUMNS = 3
 """Fewer values than many, in fewer columns than this, could be a real fault."""
 _BLOCK_VALUES = 1 << 18
 
 # The rows of a survey's tally, which has a column for each of the table's.
-_EMPTY, _NOT_ZERO, _FAR, _FAR_NOT_ZERO, _LOWEST, _HIGHEST = range(6)
+_EMPTY, _NOT_ZERO, _FAR, _FAR_NOT_ZERO, _FAINT, _LOWEST, _HIGHEST = range(7)
 
 
 class Intake:
     """From a table's values to inputs, with an eye on how they differ from the training data."""
 
     def __init__(self, columns: Columns, scaler: Scaler, names: Names, *, images: bool) -> None:
-        self.columns, self.scaler, self.names = columns, scaler, names
+        self.columns, self.scaler, self.names, self.images = columns, scaler, names, images
         self.trained = np.zeros((2, len(columns)))
         """Each column's lowest and highest number in training."""
         self.trained[:, columns.numeric] = scaler.knots[: len(columns.numeric), [0, -1]].T
@@ -38,23 +37,28 @@ class Intake:
         """A column that never varied says nothing about scale, and nor do categories."""
         least = np.maximum(low, -high).clip(0) / FAINT_MARGIN * (not images)
         with np.errstate(over="ignore"):
-            fences = np.array([low - (high - low), high + (high - low), least, self._faint(images)])
+            fences = np.array([low - (high - low), high + (high - low), least, self._faint(least)])
         fences[:, ~self.judged] = [[-np.inf], [np.inf], [0], [0]]
         # An unseen category is tallied as a value far outside its column's range.
         fences[0, list(columns.categories)] = UNSEEN / 2
         self.fences = np.nan_to_num(fences)
         """Values below the first or above the second are far, as are magnitudes below the third.
         Those below the fourth are faint."""
-        self.blank_tally = np.zeros((6, len(columns)))
+        ends = fences[0].max(), fences[1].min(), fences[2:].max()
+        self.takes_any_byte = ends[0] <= 0 and ends[1] >= FULL_SCALE and ends[2] <= 1
+        self.blank_tally = np.zeros((7, len(columns)))
         self.blank_tally[[_LOWEST, _HIGHEST]] = [[np.inf], [-np.inf]]
 
-    def _faint(self, images: bool) -> np.ndarray:
+    def _faint(self, least: np.ndarray) -> np.ndarray:
+        """Images and old files store none, so it is no more than their range proves."""
         if self.columns.faint is not None:
             return self.columns.faint
-        sizes = np.abs(self.scaler.knots)
-        if images or len(sizes) < len(self.columns):
-            return np.full(len(self.columns), sizes.max() * _DARKEST)
-        return np.where(sizes > 0, sizes, sizes.max()).min(axis=1) / FAINT_MARGIN
+        top = self.trained.max()
+        # Pixels that were whole numbers. However dark an image is, they are no fractions.
+        takes_bytes = len(self.scaler.knots) == 1 and top == FULL_SCALE
+        if takes_bytes or (self.images and top >= 2 and top.is_integer()):
+            return np.full(len(self.columns), min(top / FULL_SCALE, 1))
+        return least
 
     def inputs(self, values: np.ndarray, survey: "Survey | None" = None) -> np.ndarray:
         """Without a ``survey`` to add them to, the values are judged by themselves."""
@@ -82,6 +86,9 @@ class Survey:
         """Tally ``values``, and refuse a sample that can get no answer."""
         intake, step = self._intake, _BLOCK_VALUES // values.shape[1] + 1
         kind = np.uint8 if values.dtype == np.uint8 else np.float64
+        if kind is np.uint8 and intake.takes_any_byte:
+            self.n_samples += len(values)
+            return
         fills = intake.columns.typical is not None
         for start in range(0, len(values), step):
             block = read_only(values[start : start + step], kind)
@@ -130,18 +137,21 @@ class Survey:
         # Zeros are the same in any unit, so they have no vote; but sparse faults are still few.
         far = judged & (2 * tally[_FAR_NOT_ZERO] > not_zero)
         off = in_most(far) & (2 * tally[_FAR_NOT_ZERO, judged].sum() > self.n_samples)
-        largest = np.maximum(tally[_HIGHEST], -tally[_LOWEST])
-        off |= in_most(judged & (not_zero > 0) & (largest < self._intake.fences[3]))
+        off |= in_most(2 * tally[_FAINT] > not_zero)
         off |= judged & (2 * tally[_FAR] > filled) & (filled >= _MANY_VALUES)
         if not off.any():
             return None
         place = np.where(off, not_zero, -1).argmax()
-        low, high = self._intake.trained[:, place]
+        shown, subject = np.array([place]), f"{self._name(place)} runs"
         others = f" The same goes for {off.sum() - 1:,} more." * int(off.sum() > 1)
+        if self._intake.images:
+            shown, subject, others = np.arange(len(off)), "the pixels run", ""
+        trained = self._intake.trained[:, shown]
         return (
-            f"The data is on another scale than the training data: {self._name(place)} runs from "
-            f"{tally[_LOWEST, place]:.4g} to {tally[_HIGHEST, place]:.4g} here, and from {low:.4g} "
-            f"to {high:.4g} in training.{others} Give it in the training data's units."
+            f"The data is on another scale than the training data: {subject} from "
+            f"{tally[_LOWEST, shown].min():.4g} to {tally[_HIGHEST, shown].max():.4g} here, and "
+            f"from {trained.min():.4g} to {trained.max():.4g} in training.{others} Give it in the "
+            "training data's units."
         )
 
     def _name(self, place: Any) -> str:
@@ -174,22 +184,26 @@ def _tally(
     """Add to ``tally``. Gives the first faulty sample or -1, and whether to look at the tally."""
     n_columns = values.shape[1]
     low, high, least, faint = fences[0], fences[1], fences[2], fences[3]
-    not_zero, lowest, highest = tally[_NOT_ZERO], tally[_LOWEST], tally[_HIGHEST]
+    not_zero, faint_values = tally[_NOT_ZERO], tally[_FAINT]
+    lowest, highest = tally[_LOWEST], tally[_HIGHEST]
     for sample in range(len(values)):
-        row, usual = values[sample], 0
-        # Each of these loops is simple enough to run on vectors.
+        # Apart, each of these loops is simple enough to run on vectors.
         for column in range(n_columns):
-            value = np.float64(row[column])
-            not_zero[column] += abs(value) > 0
-            lowest[column] = value if value < lowest[column] else lowest[column]
-            highest[column] = value if value > highest[column] else highest[column]
+            size = abs(np.float64(values[sample, column]))
+            not_zero[column] += size > 0
+            faint_values[column] += (size > 0) & (size < faint[column])
         for column in range(n_columns):
-            usual += _is_near(np.float64(row[column]), low[column], high[column], least[column])
+            lowest[column] = min(lowest[column], np.float64(values[sample, column]))
+            highest[column] = max(highest[column], np.float64(values[sample, column]))
+        usual = 0
+        for column in range(n_columns):
+            value = np.float64(values[sample, column])
+            usual += _is_near(value, low[column], high[column], least[column])
         if usual == n_columns:
             continue
         n_empty = 0
         for column in range(n_columns):
-            value = np.float64(row[column])
+            value = np.float64(values[sample, column])
             if np.isnan(value):
                 n_empty += 1
                 tally[_EMPTY, column] += 1
@@ -205,7 +219,7 @@ def _tally(
         heard = judged[column] & (not_zero[column] > 0)
         n_odd += tally[_EMPTY, column] + tally[_FAR, column] > 0
         n_heard += heard
-        n_faint += heard & (max(highest[column], -lowest[column]) < faint[column])
+        n_faint += 2 * faint_values[column] > not_zero[column]
     return -1, n_odd > 0 or 2 * n_faint > n_heard
 
 

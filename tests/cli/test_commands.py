@@ -68,20 +68,13 @@ def test_copies_of_a_row_do_not_flatter_the_accuracy(run, n_copies):
     assert json.loads(run("train noise.npz -o new.npz --n-steps 8 --json").out)["accuracy"] < 0.7
 
 
-def test_large_data_cost_one_more_small_fit_on_other_samples(monkeypatch, folder):
-    seen = []
-
-    class Spy:
-        def predict(self, X):
-            seen.append(X.ravel())
-            return np.zeros(len(X))
-
-    monkeypatch.setattr(training, "fit_model", lambda data, _: seen.append(data.X.ravel()) or Spy())
-    data = Data(np.arange(100_000)[:, None], np.repeat([0, 1], [75_000, 25_000]))
-    held_out = training.estimate_accuracy(data, {})
-    fitted, tested = seen
-    assert (len(fitted), len(tested), len(np.intersect1d(fitted, tested))) == (25_000, 10_000, 0)
-    assert held_out.accuracy == pytest.approx(0.75, abs=0.001)
+def test_large_data_cost_one_more_fit_on_the_other_samples(monkeypatch):
+    monkeypatch.setattr(training, "fit_model", lambda data, _: data)
+    monkeypatch.setattr(training.HeldOut, "of", lambda trials, method: list(trials))
+    data = Data(np.arange(200_000)[:, None], np.repeat([0, 1], [150_000, 50_000]))
+    [(fitted, _, tested)] = training.estimate_accuracy(data, {})
+    assert (len(fitted), len(np.intersect1d(fitted.X, tested.X))) == (190_000, 0)
+    assert np.bincount(tested.y).tolist() == [7500, 2500]
 
 
 def test_train_says_when_a_high_accuracy_is_only_that_of_the_commonest_class(run):

@@ -27,3 +27,22 @@ def test_rows_that_recur_by_chance_are_dealt_like_any_others():
 def test_thinning_keeps_each_class_its_share():
     y = np.tile([0, 0, 0, 1], 100)
     assert np.bincount(y[thinned(np.arange(400), y, 40)]).tolist() == [30, 10]
+
+
+def test_columns_that_depend_on_each_other_make_no_copies():
+    level = np.random.default_rng(0).integers(0, 6, 80)
+    one_hot = np.eye(6)[level]
+    assert np.array_equal(assign_folds(one_hot, Y), assign_folds(X, Y))
+
+
+def test_a_table_of_switches_that_was_doubled_keeps_its_copies_together():
+    rng = np.random.default_rng(0)
+    switches, y = rng.integers(0, 2, (600, 11)), rng.integers(0, 2, 600)
+    folds = assign_folds(np.tile(switches, (2, 1)), np.tile(y, 2))
+    assert np.array_equal(folds[:600], folds[600:])
+
+
+def test_groups_stay_whole():
+    groups = np.random.default_rng(0).choice(list("abcdefghijk"), 80)
+    folds = assign_folds(X, Y, groups=groups)
+    assert len(set(zip(groups, folds, strict=True))) == 11 and set(folds) == set(range(5))
