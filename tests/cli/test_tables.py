@@ -32,7 +32,7 @@ def pets(run):
     )
     table["kind"] = np.where(table.coat == "long", "cat", "dog")
     table.to_csv("pets.csv", index=False)
-    outcome = run(f"train pets.csv -o pets.npz {SMALL} --encoder regular")
+    outcome = run(f"train pets.csv -o pets.npz {SMALL} --encoder regular --C 1")
     assert "3 columns as 7 features" in outcome.out
     return table
 
