@@ -218,7 +218,7 @@ REFUSALS = {
     "train absent.csv -o kept": "absent.csv: there is no such file",
     "train empty.csv -o kept": "empty.csv is empty",
     "train . -o kept": ".: Is a directory",
-    "train nan.csv -o kept": 'row 2, column "sepal length (cm)": "NaN" is not a number',
+    "train slip.csv -o kept": 'row 2, column "sepal length (cm)": "5.1.1" is not a number',
     "train iris.csv --limit 50 -o kept": "only one class",
     "train iris --n-steps 0 -o kept": "n_steps must be a whole number from 1 to 4,096",
     "train iris --n-steps many -o kept": "n_steps takes 1 to 4,096, not 'many'",
@@ -234,7 +234,7 @@ REFUSALS = {
     "train iris -o absent/model.npz": "there is no folder",
     "train iris -o .": "it is a folder",
     "predict model.npz iris -o model.npz": "it is also an input",
-    "predict model.npz nan.csv -o kept": '"NaN" is not a number',
+    "predict model.npz slip.csv -o kept": '"5.1.1" is not a number',
     "predict model.npz digits -o kept": "lacks 4 of the model's columns",
     "predict absent.npz iris -o kept": "Cannot read absent.npz",
     "predict empty.csv iris -o kept": "not a lava-fixed model file",
@@ -253,7 +253,7 @@ REFUSALS = {
 def test_a_refusal_is_one_line_and_changes_no_file(run, folder, line, cause):
     (folder / "kept").write_text("earlier work")
     (folder / "empty.csv").touch()
-    (folder / "nan.csv").write_text((folder / "iris.csv").read_text().replace("5.1", "NaN"))
+    (folder / "slip.csv").write_text((folder / "iris.csv").read_text().replace("5.1", "5.1.1", 1))
     (folder / "cut.npz").write_bytes((folder / "model.npz").read_bytes()[:-100])
     np.savez("foreign.npz", X=np.eye(2))
     write_archive("newer.npz", FORMAT, VERSION + 1, {}, {})
