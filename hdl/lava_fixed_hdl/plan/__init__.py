@@ -159,7 +159,7 @@ def possible_plans(widths: Widths) -> Iterator[Plan]:
 
 
 def _sparse_taps(widths: Widths) -> list[int]:
-    chunks, widest = widths.steady.neuron_chunks, widths.steady.neurons.taps.shape[1]
+    chunks, widest = widths.steady.neuron_chunks, int(widths.steady.fan_ins.max(initial=1))
     most = (1 + _MOST_PADDING) * chunks(1).sum()
     return [taps for taps in _ladder(widest, 1.3) if taps * chunks(taps).sum() <= most]
 

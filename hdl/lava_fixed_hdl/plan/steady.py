@@ -7,9 +7,8 @@ import numpy as np
 from lava_fixed.arithmetic import decay
 from lava_fixed.network import Layer
 from lava_fixed.network.elements import FRACTION_BITS, LIF
-from lava_fixed.network.encoders import FULL_SCALE
+from lava_fixed.network.encoders import FULL_SCALE, GradedEncoder
 from lava_fixed.network.interval import Interval
-from lava_fixed.simulator.steady import SparseNeurons
 
 
 class Chunks(NamedTuple):
@@ -30,13 +29,15 @@ class SteadyLayer:
     """
 
     def __init__(self, layer: Layer, lif: LIF) -> None:
-        self.neurons = SparseNeurons.of(layer)
-        self.fan_ins = np.count_nonzero(self.neurons.weights, axis=1)
+        assert isinstance(layer.encoder, GradedEncoder)
+        self.weights, self.fan_ins = layer.weights, np.count_nonzero(layer.weights, axis=1)
+        self.offsets = lif.bias - layer.weights @ layer.encoder.centres.astype(np.int64)
+        """Each neuron's drive and bias when every input is zero."""
         self.kept = layer.weights.any(axis=0)
         """bool (n_features,): the inputs that have a weight. Any one will do where none has."""
         self.kept[self.kept.argmax()] = True
         self.n_slots = int(self.kept.sum())
-        self.drives = Interval(0, FULL_SCALE).through(self.neurons.weights, self.neurons.offsets)
+        self.drives = Interval(0, FULL_SCALE).through(layer.weights, self.offsets)
         """With the bias."""
 
         self.edges, steps = np.unique(_highest_silent_drives(lif, layer.n_steps), return_index=True)
@@ -49,14 +50,14 @@ class SteadyLayer:
         return np.maximum(-(-self.fan_ins // taps), 1)
 
     def chunks(self, taps: int) -> Chunks:
-        lengths, padding = self.neuron_chunks(taps), -self.neurons.taps.shape[1] % taps
-        slots = (self.kept.cumsum() - 1)[self.neurons.taps] * (self.neurons.weights != 0)
-        slots, weights = (
-            np.pad(part, ((0, 0), (0, padding))).reshape(len(lengths), -1, taps)
-            for part in (slots, self.neurons.weights)
-        )
-        left = lengths[:, None] - np.arange(weights.shape[1])
-        return Chunks(slots[left > 0], weights[left > 0], left[left > 0] == 1)
+        lengths = self.neuron_chunks(taps)
+        ends = lengths.cumsum()
+        neurons, slots = np.nonzero(self.weights[:, self.kept])
+        ranks = np.arange(len(neurons)) - np.searchsorted(neurons, neurons)
+        table = np.zeros((2, ends[-1] * taps), np.int64)
+        table[:, (ends - lengths)[neurons] * taps + ranks] = slots, self.weights[self.weights != 0]
+        slots, weights = table.reshape(2, -1, taps)
+        return Chunks(slots, weights, np.isin(np.arange(ends[-1]), ends - 1))
 
 
 def _highest_silent_drives(lif: LIF, n_steps: int) -> list[int]:

@@ -116,7 +116,7 @@ class SparseSynapses(Stage):
         # The offset takes two cycles to fetch, and meets its neuron's first sum.
         ending = delay_flag(m, valid & last, depth - 1, "ending")
         neuron = Counter(m, plan.n_groups, ending, "neuron")
-        offsets = steady.neurons.offsets[:, None].astype(np.int64)
+        offsets = steady.offsets[:, None]
         (offset,) = look_up(m, offsets, [shape_of(bounds_of(offsets))], neuron.value, "offsets")
         offset, ends = delay(m, offset, 1, "offset"), delay_flag(m, ending, 2, "ends")
 
@@ -133,7 +133,7 @@ class SparseSynapses(Stage):
         steady, bits = plan.widths.steady, plan.network.layer.weight_bits
         width, n_terms = plan.taps * bits + 1, _INPUT_BITS * plan.taps
         used.weight_memories += used.memory(width, plan.position_cycles, writable=False)
-        offset_bits = bounds_of(steady.neurons.offsets).bits
+        offset_bits = bounds_of(steady.offsets).bits
         used.weight_memories += used.memory(offset_bits, plan.n_groups, writable=False)
         used.register_bits += n_terms + offset_bits
         used.gate_bits += n_terms * bits
