@@ -80,7 +80,7 @@ FAULTS = {
 GRADED_FAULTS = {
     "a flipped sparse weight bit": (r"weights\[0\] = 11'h401", "weights[0] = 11'h411"),
     ">= for > at an edge": (r"(drive3_1) >", r"\1 >="),
-    "a read from the bank that is filling": (r"(<= sample1\[.*banks_1)\[1\]", r"\1[0]"),
+    "a read from the bank that is filling": (r"(<= sample1\[.*)read_bank_2", r"\1write_bank_1"),
 }
 
 

@@ -60,7 +60,8 @@ class SparseWindows(Stage):
         writing = delay_flag(m, moves(self.i), 1, "taken") & kept
         byte = delay(m, self.i.payload, 1, "input")
         slot = Counter(m, steady.n_slots, writing, "slot")
-        write_bank, read_bank = delay(m, Cat(filled[0], emptied[0]), 1, "banks")
+        write_bank = delay(m, filled[0], 1, "write_bank")
+        read_bank = delay(m, emptied[0], 2, "read_bank")
         slots = look_up(m, table, [slot.value.shape()] * plan.taps, chunk.value, "slots")
         for tap, wanted in enumerate(slots):
             copy = Memory(shape=_INPUT_BITS, depth=2 * steady.n_slots, init=[])
@@ -71,10 +72,10 @@ class SparseWindows(Stage):
                 write.addr.eq(Cat(write_bank, slot.value)),
                 write.data.eq(byte),
                 write.en.eq(writing),
-                read.addr.eq(Cat(read_bank, wanted)),
+                read.addr.eq(Cat(read_bank, delay(m, wanted, 1, f"slot{tap}"))),
                 self.o.payload[tap].eq(read.data),
             ]
-        m.d.comb += self.o.valid.eq(delay_flag(m, running, 2, "valid"))
+        m.d.comb += self.o.valid.eq(delay_flag(m, running, 3, "valid"))
         return m
 
     @staticmethod
@@ -86,10 +87,11 @@ class SparseWindows(Stage):
         for _ in range(plan.taps):
             used.weight_memories += used.memory(_INPUT_BITS, 2 * steady.n_slots, writable=True)
         used.gate_bits += plan.taps * (_INPUT_BITS + bits)
+        used.register_bits += plan.taps * bits
 
     @staticmethod
     def latency(plan: Plan) -> int:
-        return 3
+        return 4
 
     @staticmethod
     def busy_cycles(plan: Plan) -> int:
