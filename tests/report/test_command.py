@@ -56,6 +56,40 @@ def test_the_page_of_a_table_keeps_text_as_text_and_agrees_with_the_json(folder,
     assert figures["costs"]["loihi"]["energy_source"] in lines
 
 
+def test_a_rare_class_that_is_missed_shows_in_every_form(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    random, rare = np.random.RandomState(0), np.arange(400) % 40 < 2
+    table = pd.DataFrame({"a": random.randn(400), "b": random.choice(["on", "off", "idle"], 400)})
+    table["a"] = table.a.mask(random.rand(400) < 0.1)
+    table["kind"] = LABELS[1 - rare]
+    FixedWeightClassifier().fit(table[["a", "b"]][::2], table.kind[::2]).save("model.npz")
+    table[1::2].to_csv("a.csv", index=False)
+
+    assert run(["report", "model.npz", "a.csv", "-o", "report.html"]) == 0
+    _, uneven, compared = capsys.readouterr().out.splitlines()
+    assert uneven == (
+        f'The classes are uneven: 50.00% balanced; the worst class, "{LABELS[0]}", has a recall '
+        "of 0.00%."
+    )
+    assert run(["report", "model.npz", "a.csv", "--json"]) == 0
+    figures, seen = json.loads(capsys.readouterr().out), visit("report.html")
+    linear, lines = figures["comparison"]["logistic_regression"], " ".join(seen.text.split())
+    assert compared.endswith(f"logistic regression {linear['accuracy']:.1%} (50.0% balanced).")
+    assert (figures["score"]["worst_class"], figures["model"]["draw"]) == (LABELS[0], "chosen")
+    assert seen.problems == [] and seen.n_scripts == 0
+    assert f"Deployed on all the samples 95.0% 50.0% 0.0% {LABELS[0]}" in lines
+    assert f"Logistic regression on the same folds {linear['accuracy']:.1%}" in lines
+    assert "Each fold chooses its own neurons" in lines
+
+
+@pytest.mark.parametrize("draw", ["chosen", "blind"])
+def test_a_class_of_copies_that_all_fall_in_one_fold(draw):
+    _, X, _, y = split("iris")
+    rows = [*np.flatnonzero(y == 0), *np.flatnonzero(y == 2)[:1].repeat(5)]
+    found = make_report(fitted("iris", draw=draw), X[rows], y[rows]).comparison
+    assert found.refitted.worst_recall == found.logistic_regression.worst_recall == 0
+
+
 def test_the_page_of_an_image_model_shows_the_changed_images(tmp_path):
     report = reported("digits", n_neurons=4, kernel_size=3, n_steps=1)
     report.save(tmp_path / "report.html")

@@ -13,7 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, recall_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
@@ -152,6 +155,28 @@ def test_chosen_neurons_are_chosen_again_at_the_default_setting(setting, values)
             logits = oracle.stage_logits(model, counts)["neurons"]
             n_right += np.sum(logits.argmax(axis=1) == case.y[test])
         assert point.accuracy.value == pytest.approx(n_right / len(case.y))
+
+
+@pytest.mark.parametrize("key", ["chosen", "adders"])
+def test_both_sides_of_the_comparison_are_cross_validated_on_the_same_folds(key):
+    case = worked_out(key)
+    X, y, found = case.X, case.y, case.report.comparison
+    linear, folds = make_pipeline(StandardScaler(), LogisticRegression()), assign_folds(X, y)
+    expected = [
+        (case.report.score, case.model.predict(X)),
+        (found.logistic_regression, cross_val_predict(linear, X, y, cv=PredefinedSplit(folds))),
+    ]
+    if key == "chosen":
+        expected.append((found.refitted, ours := y.copy()))
+        for test, model in fold_models(X, y, **CHOSEN):
+            ours[test] = model.predict(X[test])
+    for score, predicted in expected:
+        recalls = recall_score(y, predicted, average=None)
+        assert (score.accuracy, score.balanced_accuracy, score.worst_recall) == pytest.approx(
+            (np.mean(predicted == y), recalls.mean(), recalls.min())
+        )
+        assert score.worst_class == recalls.argmin()
+    assert found.refitted.accuracy == case.report.stages[-1].refitted_accuracy.value
 
 
 def test_neurons_chosen_on_noise_do_not_flatter_the_refits():

@@ -14,11 +14,13 @@ from lava_fixed_deploy.report.findings import Evidence, diagnose
 from lava_fixed_deploy.report.forms import Report
 from lava_fixed_deploy.report.measures import floating
 from lava_fixed_deploy.report.measures.clipping import measure_clipping
+from lava_fixed_deploy.report.measures.comparison import compare
 from lava_fixed_deploy.report.measures.costs import estimate_costs
 from lava_fixed_deploy.report.measures.refits import Refits, can_refit
 from lava_fixed_deploy.report.measures.signals import observe
 from lava_fixed_deploy.report.measures.stages import STAGES, descend, rounding_errors
 from lava_fixed_deploy.report.measures.statistics import Gain, Share
+from lava_fixed_deploy.scoring import Score
 
 
 def make_report(model: Any, X: Any, y: Any, *, refit_samples: int = 2000) -> Report:
@@ -39,12 +41,13 @@ def make_report(model: Any, X: Any, y: Any, *, refit_samples: int = 2000) -> Rep
     observed, clipping = observe(network, inputs), measure_clipping(model, X, inputs)
     readout_gain = Gain.between(right["readout"], right["neurons"])
 
-    refits, refitted, curves = None, {}, {}
+    refits, comparison, refitted, curves = None, None, {}, {}
     with progress(None, "Trying other settings", unit="setting") as bar:
         if can_refit(y_index[kept]):
             refits = Refits(model, origin, X[kept], y_index[kept], bar.update)
             refitted = {stage: Share.of(each) for stage, each in refits.with_stages(counts).items()}
             curves = refits.curves()
+            comparison = compare(model, refits, X[kept], y_index[kept])
         deployed = right["readout"][kept]
         findings = diagnose(
             Evidence(
@@ -86,6 +89,8 @@ def make_report(model: Any, X: Any, y: Any, *, refit_samples: int = 2000) -> Rep
         n_samples=len(X),
         is_training_data=hash_rows(inputs) == origin.data_hash,
         n_refit_samples=int(kept.sum()) if refits else 0,
+        score=Score.of(model.classes[ladder[-1]], model.classes[y_index]),
+        comparison=comparison,
         stages=stages,
         weight_error={
             "relative": errors["weights"],

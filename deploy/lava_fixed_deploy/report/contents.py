@@ -7,9 +7,11 @@ import numpy as np
 
 from lava_fixed_deploy.report.findings import Finding
 from lava_fixed_deploy.report.measures.clipping import Clipping
+from lava_fixed_deploy.report.measures.comparison import Comparison
 from lava_fixed_deploy.report.measures.refits import Point
 from lava_fixed_deploy.report.measures.signals import Neurons, Signal
 from lava_fixed_deploy.report.measures.statistics import Share
+from lava_fixed_deploy.scoring import Score
 
 SHOWN_SAMPLES = 8
 """Changed samples on the page. The JSON has them all."""
@@ -79,6 +81,9 @@ class Contents:
     is_training_data: bool
     n_refit_samples: int
     """Zero where the data is too small to cross-validate."""
+    score: Score
+    """Of the deployed model, on all the samples."""
+    comparison: Comparison | None
     stages: list[Stage]
     weight_error: dict[str, float]
     curves: dict[str, list[Point]]

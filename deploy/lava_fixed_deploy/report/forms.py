@@ -23,8 +23,7 @@ class Report(Contents):
     @property
     def is_guessing(self) -> bool:
         """Whether always naming the commonest of several labels would do as well."""
-        commonest = max(map(sum, self.confusion))
-        return bool(np.trace(self.confusion) <= commonest < self.n_samples)
+        return self.score.accuracy <= self.score.commonest_share < 1
 
     @property
     def verdict(self) -> str:
@@ -43,6 +42,23 @@ class Report(Contents):
             return f"{scores}. Rounding is coarse at the {named}, with no clear loss here."
         return f"{scores}. This data shows no clear loss from quantization."
 
+    @property
+    def remarks(self) -> list[str]:
+        """What the accuracy alone would hide: uneven classes, and how a linear model does."""
+        uneven = self.score.uneven
+        remarks = [f"The classes are uneven: {self.score.by_class()}."] * uneven
+        if found := self.comparison:
+            ours, linear = (
+                f"{each.accuracy:.1%}" + f" ({each.balanced_accuracy:.1%} balanced)" * uneven
+                for each in (found.refitted, found.logistic_regression)
+            )
+            fewer = f", fitted on {found.thinned_to:,}," if found.thinned_to else ""
+            remarks.append(
+                f"Cross-validated on the same folds of {self.n_refit_samples:,} samples, a refit "
+                f"scores {ours} and logistic regression{fewer} {linear}."
+            )
+        return remarks
+
     def figures(self) -> dict[str, Any]:
         """Everything but the pictures, as plain JSON."""
         parts = {part.name: getattr(self, part.name) for part in fields(self) if part.compare}
@@ -53,12 +69,12 @@ class Report(Contents):
         return json.loads(text)
 
     def summary(self) -> str:
-        """The verdict and the findings, as plain text."""
+        """The verdict, the findings and the remarks, as plain text."""
         found = [
             f"{each.level.capitalize()}, {STAGES[each.stage].lower()}: {each.problem} {each.advice}"
             for each in self.findings
         ]
-        return "\n".join([self.verdict, *found])
+        return "\n".join([self.verdict, *found, *self.remarks])
 
     def save(self, path: PathLike, subject: str = "") -> None:
         """Write the page, atomically. ``subject``, such as the files' names, is its subtitle."""

@@ -80,14 +80,14 @@ class Refits:
         self._data = TrainingSet(
             model.scaler, model.image_shape, inputs, y_index, weight, model.columns
         )
-        self._X, self._folds, self._on_fit = X, splits(inputs, y_index), on_fit
+        self._X, self.folds, self._on_fit = X, splits(inputs, y_index), on_fit
         self._own = self._choose({}) if self._chosen else self._read_out_layer(layer)
         self._deployed = self._score(self._own)
         self._tried: dict[str, np.ndarray] = {}
 
     def with_stages(self, counts: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """By stage. ``counts`` are those of the model's own layer, and serve for a blind draw."""
-        by_fold = [counts] * len(self._folds)
+        by_fold = [counts] * len(self.folds)
         for fold, fit in enumerate(self._own):
             if fit.chosen:
                 scaler, layer = fit.chosen
@@ -117,7 +117,7 @@ class Refits:
     def with_readout_bits(self, bits: int) -> np.ndarray:
         if (key := f"readout of {bits} bits") not in self._tried:
             rounded = []
-            for (rows, _), fit in zip(self._folds, self._own, strict=True):
+            for (rows, _), fit in zip(self.folds, self._own, strict=True):
                 whole = quantize(fit.readout, fit.counts[rows], bits, self._data.weight[rows])
                 readout = FloatReadout(whole.weights.astype(float), whole.intercept)
                 rounded.append(fit._replace(readout=readout))
@@ -173,7 +173,7 @@ class Refits:
         X = self._X.reshape(len(self._X), *self._data.shape or (-1,))
 
         def fit(fold: int) -> _Fit:
-            rows, _ = self._folds[fold]
+            rows, _ = self.folds[fold]
             data = prepare(settings, X[rows], self._data.y_index[rows], np.ones(len(rows)))
             data = data._replace(weight=data.weight * self._class_weights[data.y_index])
             scaler, network, origin = fit_network(
@@ -187,26 +187,26 @@ class Refits:
 
     def _read_out_layer(self, layer: Layer) -> list[_Fit]:
         counts = LayerSimulator(layer).counts(self._data.inputs)
-        return self._read_out([(counts, self._C)] * len(self._folds))
+        return self._read_out([(counts, self._C)] * len(self.folds))
 
     def _read_out(self, counts_and_Cs: list[tuple[np.ndarray, float]]) -> list[_Fit]:
         data, n_classes = self._data, self.network.n_classes
 
         def fit(fold: int) -> _Fit:
-            (rows, _), (counts, C) = self._folds[fold], counts_and_Cs[fold]
+            (rows, _), (counts, C) = self.folds[fold], counts_and_Cs[fold]
             y_index, weight = data.y_index[rows], data.weight[rows]
             return _Fit(counts, fit_logistic(counts[rows], y_index, n_classes, weight, C), C)
 
         return self._in_each_fold(fit)
 
     def _in_each_fold(self, fit: Callable[[int], _Fit]) -> list[_Fit]:
-        fits = map_fits(fit, len(self._folds), len(self._X) * self.network.layer.n_counts)
+        fits = map_fits(fit, len(self.folds), len(self._X) * self.network.layer.n_counts)
         self._on_fit()
         return fits
 
     def _score(self, fits: list[_Fit]) -> np.ndarray:
         right = np.empty(len(self._X), bool)
-        for (_, rows), fit in zip(self._folds, fits, strict=True):
+        for (_, rows), fit in zip(self.folds, fits, strict=True):
             predicted = fit.readout.logits(fit.counts[rows]).argmax(axis=1)
             right[rows] = predicted == self._data.y_index[rows]
         return right
