@@ -47,6 +47,7 @@ def main():
         ("breast cancer", datasets.load_breast_cancer(return_X_y=True), None, {}),
         ("digits", digits, None, {}),
         ("digits, no leak", digits, None, {"voltage_decay": 0}),
+        ("digits, blind draw", digits, None, {"draw": "blind"}),
         ("digits, adders", digits, None, {"element": "adder"}),
         ("digits, current_decay=2048", digits, None, {"current_decay": 2048}),
         ("MNIST, image", (X_train[:2000], y_train[:2000]), X_test[:500], PRESETS["image"]),
