@@ -14,6 +14,8 @@ from lava_fixed_hdl.plan.widths import Widths
 
 _MOST_PADDING = 0.5
 """The zeros that a plan for graded inputs may store unasked, as a share of the true weights."""
+_MOST_CLASSES = 14
+"""Of such a plan. More multipliers lie too far apart on an ECP5 for its usual clock."""
 
 
 class Parallelism(NamedTuple):
@@ -149,12 +151,14 @@ def possible_plans(widths: Widths) -> Iterator[Plan]:
     """Plans from the smallest to the largest, in steps of half or so in each direction."""
     network = widths.network
     n_filters, n_taps = network.layer.weights.shape
+    classes = _ladder(network.n_classes, 2)
     if widths.graded:
         lanes, taps = [1], _sparse_taps(widths)
+        classes = [size for size in classes if size <= _MOST_CLASSES]
     else:
         lanes = _ladder(n_filters, 1.3)
         taps = sorted({widths.height, n_taps}) if widths.height else _ladder(n_taps, 2)
-    for sizes in product(lanes, taps, _ladder(network.n_classes, 2)):
+    for sizes in product(lanes, taps, classes):
         yield Plan(widths, Parallelism(*sizes))
 
 
