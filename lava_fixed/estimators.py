@@ -37,9 +37,12 @@ class _FixedWeightEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         tags.transformer_tags.preserves_dtype = []
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_n_features_out")
+
     def _samples(self, X: Any, *, reset: bool = False) -> Any:
         """``X`` as a frame, rows or images, with its columns checked against those of `fit`."""
-        if not reset and not hasattr(self, "n_features_in_"):
+        if not reset and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         # scikit-learn's checks take longer than a small sample's whole simulation.
         names = getattr(self, "feature_names_in_", None)

@@ -30,7 +30,7 @@ def setting(default: Any, values: Any, meaning: str) -> Any:
 
 class _Seed(Whole):
     def check(self, name: str, value: Any) -> None:
-        # As in scikit-learn, None and numpy's generators draw a seed.
+        # As in scikit-learn, None and a RandomState draw a seed.
         if value is not None and not hasattr(value, "randint"):
             super().check(name, value)
 
@@ -92,7 +92,7 @@ class LayerSettings:
     threshold: int | None = setting(
         None,
         limits.THRESHOLDS,
-        "The firing threshold, in units of a weight. By default it follows the neurons' drive.",
+        "Where LIF neurons fire, in units of a weight. By default it suits their drive.",
     )
     current_decay: int = setting(
         4096, limits.CURRENT_DECAYS, "4096ths of the current lost in each step."
@@ -198,9 +198,11 @@ class ClassifierSettings(LayerSettings):
             "n_neurons": (self.n_neurons or 0) > limits.MAX_CHOSEN_NEURONS,
         }
         name = next((name for name, needs in needs_blind_draw.items() if needs), None)
-        if name and (self.draw == "chosen" or self.encoder == "graded"):
+        asked = self.draw == "chosen" or self.encoder == "graded"
+        if name and asked:
             raise LavaFixedError(
                 f"{name}={getattr(self, name)} needs the blind draw and a rate encoder. Change it, "
                 "or leave draw and encoder unset."
             )
-        return name is None and self.draw != "blind"
+        # Chosen neurons scale their weights to any threshold, which would undo what it was set for.
+        return not name and self.draw != "blind" and (asked or self.threshold is None)

@@ -29,6 +29,8 @@ from lava_fixed.simulator.steady import SparseNeurons, Staircase
 _FOLDS = 4
 _MOST_ROWS = 20_000
 """Neurons are chosen on so many rows at most. The readout is fitted on all."""
+_FEWEST_ROWS = 20
+"""A smaller table holds none out."""
 _ENOUGH_JUDGES = 600
 """Validation rows. A smaller table pools the verdicts of several teams."""
 _CROWDED = 0.05
@@ -84,9 +86,7 @@ def choose_layer(
             n_teams = min(round(most / sizes[-1]), _FOLDS)
         teams = [*rivals[scaling], *(team(scaling, n) for n in range(n_racing, n_teams))][:n_teams]
         for done, size in enumerate(sizes):
-            room = [most - number * sizes[-1] - [0, *sizes][done] for number in range(n_teams)]
-            due = [each for each, left in zip(teams, room, strict=True) if left > 0]
-            _grow([each for each in due if len(each.rounds) == done], size)
+            _grow([each for each in teams if len(each.rounds) == done], size)
             bar.update()
 
     rounds = [kept for each in teams for kept in each.rounds[: len(sizes)]]
@@ -123,13 +123,17 @@ def _as_samples(
         room += entr(np.bincount(column, copies) / copies.sum()).sum()
         if room > math.log(len(inputs) / _CROWDED):
             return rows, labels
+    if len(rows) > _FEWEST_ROWS:
+        # What all rows share comes from the weights' unit, or from repeating the whole table.
+        whole = copies.astype(int)
+        copies = copies / (np.gcd.reduce(whole) if (whole == copies).all() else np.median(copies))
     times = np.ceil(copies * min(_MOST_ROWS / copies.sum(), 1)).astype(int)
     rows = rows.repeat(times)
     return rows, labels._replace(weight=labels.weight / times).of(rows)
 
 
 def _deal(labels: Labels, rng: np.random.RandomState) -> tuple[np.ndarray, Labels, np.ndarray]:
-    """The rows that choose, their labels, and each one's fold: -1 in a class too small to share."""
+    """The rows that choose, their labels, and each one's fold: -1 where it cannot be spared."""
     rows = rng.permutation(np.flatnonzero(labels.weight))
     rows = rows[np.argsort(labels.y_index[rows], kind="stable")]
     y_index = labels.y_index[rows]
@@ -140,7 +144,9 @@ def _deal(labels: Labels, rng: np.random.RandomState) -> tuple[np.ndarray, Label
     rows = rows[np.arange(len(rows)) - (sizes.cumsum() - sizes)[y_index] < kept[y_index]]
     y_index, weight, n_classes = labels.of(rows)
     weight = weight * thinning * sizes[y_index] / kept[y_index]
-    folds = np.where(kept[y_index] < _FOLDS, -1, np.arange(len(rows)) % _FOLDS)
+    folds = np.where(
+        (kept[y_index] < 2) | (len(rows) < _FEWEST_ROWS), -1, np.arange(len(rows)) % _FOLDS
+    )
     return rows, Labels(y_index, weight, n_classes), folds
 
 
@@ -156,20 +162,22 @@ def _race(
     rivals: list[list[Team]], sizes: list[int], on_round: Callable[[], object]
 ) -> tuple[int, list[int]]:
     """The better scaling, and a team's sizes up to that of the lowest validation loss."""
-    losses: dict[int, list[float]] = {scaling: [] for scaling in range(len(rivals))}
+    losses = {scaling: [0.0] for scaling in range(len(rivals))}
     for size in sizes:
         # Teams drop out as they grow too large for all of them to be kept.
         racing = {scaling: rivals[scaling][: round(sizes[-1] / size)] for scaling in losses}
         _grow([team for teams in racing.values() for team in teams], size)
         on_round()
         for scaling, teams in racing.items():
-            gain = np.mean([np.diff([0, *team.losses])[-1] for team in teams])
-            losses[scaling].append([0, *losses[scaling]][-1] + gain)
-        best = min(losses, key=lambda scaling: min(losses[scaling]))
-        n_rounds = int(np.argmax(np.array(losses[best]) <= min(losses[best]) + _NO_GAIN)) + 1
+            # By changes, since each team's quarter of the rows has a loss of its own.
+            change = np.mean([team.losses[-1] - team.losses[-2] for team in teams])
+            losses[scaling].append(losses[scaling][-1] + float(change))
+        best = min(losses, key=lambda scaling: min(losses[scaling][1:]))
+        found = np.array(losses[best][1:])
+        n_rounds = int(np.argmax(found <= found.min() + _NO_GAIN)) + 1
         if size >= _SCALING_NEURONS:
             losses = {best: losses[best]}
-            if len(losses[best]) - n_rounds >= _PATIENCE:
+            if len(found) - n_rounds >= _PATIENCE:
                 break
     return best, sizes[:n_rounds]
 

@@ -57,7 +57,8 @@ class Team:
         self._targets = np.float32(self._labels.y_index == np.arange(labels.n_classes)[:, None])
 
         self.rounds: list[SparseNeurons] = []
-        self.losses: list[float] = []
+        self.losses = [0.0]
+        """After each round, following a zero."""
         self.penalties = [_FIRST_PENALTY]
         """On the squared readout weights of counts from 0 to 1: at first, and after each round."""
         self._varies = np.ptp(self._inputs, axis=0) > 0

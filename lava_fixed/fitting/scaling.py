@@ -8,6 +8,8 @@ from lava_fixed.network.encoders import FULL_SCALE
 from lava_fixed.plumbing.threads import map_blocks
 
 _BLOCK_VALUES = 1 << 21
+_TAIL_KNOTS = 5
+"""Of a rank scaler: about 2% of the values."""
 _GAP = 2
 """A value is a stray if it would stretch the range so many times by itself."""
 
@@ -28,6 +30,20 @@ def fit_scaler(
     elif n_numbers:
         knots[:n_numbers] = _knots(X, scaling, sample_weight)[columns.numeric]
     knots[columns.constant_marks] = 0
+    return Scaler(knots)
+
+
+def straightened(rank: Scaler) -> Scaler:
+    """``minmax`` over the range of a ``rank`` scaler, except that far strays share the end knots.
+
+    One code such as -9999 would otherwise squeeze all the real values into a few inputs.
+    """
+    lowest, low, high, highest = rank.knots[:, [0, _TAIL_KNOTS, -1 - _TAIL_KNOTS, -1]].T[..., None]
+    with np.errstate(over="ignore"):
+        reach = np.where(high > low, _GAP * (high - low), np.inf)
+        ends = np.maximum(lowest, low - reach), np.minimum(highest, high + reach)
+    knots = _between(*ends, LEVELS / FULL_SCALE)
+    knots[:, :1], knots[:, -1:] = lowest, highest
     return Scaler(knots)
 
 

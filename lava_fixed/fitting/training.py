@@ -18,7 +18,7 @@ from lava_fixed.fitting.layers import (
     image_shape,
 )
 from lava_fixed.fitting.readout import FloatReadout, fit_logistic, quantize
-from lava_fixed.fitting.scaling import fit_scaler
+from lava_fixed.fitting.scaling import fit_scaler, straightened
 from lava_fixed.limits import MAX_TRAINING_COUNTS, MAX_WEIGHTS, check_size
 from lava_fixed.model.columns import Columns
 from lava_fixed.model.records import Origin, hash_rows
@@ -61,10 +61,10 @@ def prepare(
         X, y_index, weight = X[weight > 0], y_index[weight > 0], weight[weight > 0]
     columns, X = fit_columns(X, weight, images=shape is not None)
     one_unit = shape and (settings.kernel_size is not None or X.dtype == np.uint8)
-    scalings = [settings.scaling]
-    if settings.scaling == "auto":
-        scalings = ["shared"] if one_unit else ["rank", "minmax"][: 1 + settings.chooses()]
-    scalers = [fit_scaler(X, scaling, weight, columns) for scaling in scalings]
+    scaling = ("shared" if one_unit else "rank") if settings.scaling == "auto" else settings.scaling
+    scalers = [fit_scaler(X, scaling, weight, columns)]
+    if settings.scaling == "auto" and not one_unit and settings.chooses():
+        scalers.append(straightened(scalers[0]))
     labels = y_index.astype(">u2")[:, None].view(np.uint8)
     rows = np.column_stack([*(columns.inputs(X, scaler) for scaler in scalers), labels])
     _, first, copies = np.unique(

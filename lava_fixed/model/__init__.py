@@ -52,6 +52,12 @@ class Model:
             raise LavaFixedError("The scaler must have one row, or one for each feature.")
         if self.feature_names is not None and len(self.feature_names) != self.n_columns:
             raise LavaFixedError("There must be one name for each column.")
+        if not all(
+            isinstance(n, str) for n in (*(self.feature_names or ()), self.label_name or "")
+        ):
+            raise LavaFixedError("The names of columns must be text.")
+        if len(set(self.classes.tolist())) < len(self.classes):
+            raise LavaFixedError("No two classes may have one label.")
         if self.image_shape is not None and math.prod(self.image_shape) != layer.n_features:
             raise LavaFixedError("The image shape must have one pixel for each feature.")
         if self.origin:

@@ -20,12 +20,16 @@ from lava_fixed.network.encoders import RATE_ENCODERS, Encoder, GradedEncoder
 from lava_fixed.network.geometries import Convolution, Dense
 from lava_fixed.network.readout import Readout
 from lava_fixed.plumbing.archive import to_json
+from lava_fixed.target import Support
 
 if TYPE_CHECKING:
     from lava_fixed.model import Model
 
 FORMAT = "lava-fixed model"
 VERSION = 2
+SUPPORT = Support(
+    "The model file", ("regular", "poisson", "graded"), ("dense", "convolutional"), ("lif", "adder")
+)
 
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -58,7 +62,6 @@ def pack(model: "Model") -> tuple[Header, Arrays]:
     header, arrays = _pack_network(model.network)
     arrays["scaler.knots"] = model.scaler.knots
     header |= {
-        "scaler": {},  # Version 1 lists every part, even one that holds only arrays.
         "classes": model.classes.tolist(),
         "classes_dtype": "str" if model.classes.dtype.kind == "U" else model.classes.dtype.name,
         "feature_names": model.feature_names,
@@ -117,6 +120,7 @@ def encoder_entry(encoder: Encoder) -> Header:
 
 def _pack_network(network: Network) -> tuple[Header, Arrays]:
     layer = network.layer
+    SUPPORT.check(layer)
     header = {"encoder": encoder_entry(layer.encoder), "layer": {"weight_bits": layer.weight_bits}}
     arrays = {"layer.weights": layer.weights}
     if isinstance(layer.encoder, GradedEncoder):

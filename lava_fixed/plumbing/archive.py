@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from lava_fixed.errors import LavaFixedError
+from lava_fixed.errors import LavaFixedError, check_integer
 from lava_fixed.limits import MAX_FILE_BYTES, check_size
 from lava_fixed.plumbing.files import PathLike, write_bytes
 
@@ -79,6 +79,7 @@ def read_archive(
 def _check_format(header: Any, kind: str, version: int) -> None:
     if not isinstance(header, dict) or header.get("format") != kind:
         raise LavaFixedError(f"This is not a {kind} file.")
+    check_integer("The format version", header["version"], 1, 1 << 30)
     if header["version"] > version:
         raise LavaFixedError(
             f"This file has format version {header['version']}, newer than the {version} that "

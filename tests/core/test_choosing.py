@@ -25,6 +25,14 @@ def rare_fault_among_skewed_columns(rng):
     return np.column_stack([X, rng.lognormal(sigma=3, size=(len(y), 6))]), y
 
 
+def rare_fault_beside_an_error_code(rng):
+    y = np.arange(12_000) < 24
+    X = rng.normal(size=(len(y), 8))
+    X[:, 5] += 12 * y
+    X[100:103, 5] = -9999
+    return X, y
+
+
 def spectra(rng):
     y, place = rng.integers(3, size=800), np.linspace(0, 1, 200)
     baseline = rng.normal(size=(len(y), 2)) @ [np.full(200, 2), place]
@@ -47,6 +55,7 @@ def every_column_a_little(rng):
     [
         rare_fault,
         rare_fault_among_skewed_columns,
+        rare_fault_beside_an_error_code,
         spectra,
         two_columns_among_many,
         every_column_a_little,
@@ -72,6 +81,26 @@ def test_a_table_of_a_few_rows_that_recur_is_learnt_row_by_row(n_columns, n_valu
     parity = X.sum(axis=1) % 2
     y = np.where(rng.random(len(X)) < noise, 1 - parity, parity)
     assert FixedWeightClassifier().fit(X, y).score(X, parity) == 1
+
+
+def test_repeating_a_table_of_few_values_changes_nothing():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(200, 8))
+    y = X[:, 0] ^ (rng.random(len(X)) < 0.2)
+    once, often = (FixedWeightClassifier().fit(np.tile(X, (n, 1)), np.tile(y, n)) for n in (1, 16))
+    assert np.array_equal(once.scores(X), often.scores(X))
+
+
+def test_many_classes_of_three_rows_beside_a_large_one():
+    rng = np.random.default_rng(0)
+    means, y = rng.normal(0, 1.5, (100, 20)), np.r_[np.arange(300) % 100, [0] * 300]
+    classifier = FixedWeightClassifier().fit(rng.normal(means[y]), y)
+    assert classifier.score(rng.normal(means[y[:300]]), y[:300]) > 0.85
+
+
+def test_a_threshold_takes_the_blind_draw_unless_neurons_are_asked_to_be_chosen():
+    assert not FixedWeightClassifier(threshold=900).chooses()
+    assert FixedWeightClassifier(threshold=900, draw="chosen").chooses()
 
 
 def test_the_unit_of_the_sample_weights_changes_nothing():
@@ -110,7 +139,7 @@ def test_a_rare_class_survives_the_thinning_of_a_long_table(monkeypatch):
     ],
 )
 def test_a_setting_is_obeyed(name, value, found):
-    classifier = FixedWeightClassifier(**{name: value}).fit(*WINE)
+    classifier = FixedWeightClassifier(draw="chosen", **{name: value}).fit(*WINE)
     assert classifier.model_.network.layer.encoder.kind == "graded"
     assert found(classifier.model_) == value
     assert classifier.score(*WINE) > (0.6 if value == 1 and name == "n_neurons" else 0.85)

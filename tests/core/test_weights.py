@@ -31,13 +31,13 @@ def test_orbits_do_not_merge():
     ],
 )
 def test_weights_are_the_same_on_every_machine(settings, digest):
-    layer = FixedWeightLayer(**settings).fit(np.eye(784)[:5]).layer_
+    layer = FixedWeightLayer(brightness=False, **settings).fit(np.eye(784)[:5]).layer_
     assert hashlib.sha256(layer.weights.tobytes()).hexdigest()[:16] == digest
 
 
-def test_filters_are_blind_to_flat_grey():
+def test_contrast_filters_are_blind_to_flat_grey():
     images = np.random.default_rng(0).random((9, 20, 20, 3))
     settings = {k: v for k, v in PRESETS["image"].items() if k != "C"}
-    layer = FixedWeightLayer(**settings).fit(images)
+    layer = FixedWeightLayer(brightness=False, **settings).fit(images)
     assert layer.transform(images).any()
     assert not layer.transform(np.full((1, 20, 20, 3), 0.6)).any()

@@ -33,6 +33,7 @@ def test_saving_it_again_loses_nothing(name, tmp_path):
         old, new = (json.loads(bytes(file["header"])) for file in (before, after))
         assert (old.pop("version"), new.pop("version")) == (1, VERSION)
         assert old.pop("origin")["settings"].items() <= new.pop("origin")["settings"].items()
+        assert old.pop("scaler") == {}
         assert old.items() <= new.items()
         for key in set(before) - {"header"}:
             np.testing.assert_array_equal(before[key], after[key], strict=True)

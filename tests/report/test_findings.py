@@ -26,7 +26,11 @@ DAMAGE = {
     "a fast leak": ("neurons", "digits", DENSE | {"voltage_decay": 4000}),
     "one step of few chosen neurons": ("encoding", "digits", {"n_neurons": 6, "n_steps": 1}),
     "2-bit readout of chosen neurons": ("readout", "digits", {"n_neurons": 16, "readout_bits": 2}),
-    "silenced chosen neurons": ("neurons", "iris", {"threshold": 60_000, "voltage_decay": 4000}),
+    "silenced chosen neurons": (
+        "neurons",
+        "iris",
+        {"threshold": 60_000, "voltage_decay": 4000, "draw": "chosen"},
+    ),
 }
 
 
