@@ -114,6 +114,12 @@ def _climb(
             for stair in range(len(edges)):
                 count = where_above(drive, edges[stair], count + rises[stair], count)
             store(found, neuron * WIDTH, count)
-        for neuron in range(len(taps)):
+        # In the order in which the counts lie in memory.
+        if counts.strides[0] < counts.strides[1]:
             for sample in range(len(tile)):
-                counts[neuron, np.uint64(first + sample)] = found[neuron, sample]
+                for neuron in range(len(taps)):
+                    counts[neuron, np.uint64(first + sample)] = found[neuron, sample]
+        else:
+            for neuron in range(len(taps)):
+                for sample in range(len(tile)):
+                    counts[neuron, np.uint64(first + sample)] = found[neuron, sample]

@@ -142,8 +142,7 @@ def test_the_period_of_every_drive_is_that_of_the_specification(seed):
 
 
 def test_what_is_refused():
-    with pytest.raises(LavaFixedError, match="must be 1 for a model with graded inputs, not 2"):
-        estimate(small_graded(), parallelism=Parallelism(2, 1, 1))
+    assert estimate(small_graded(), parallelism=Parallelism(2, 1, 1)).parallelism == (1, 1, 1)
     with pytest.raises(LavaFixedError, match="board must be one of icebreaker, ulx3s-25f"):
         estimate(small_dense(), "arty")
     with pytest.raises(

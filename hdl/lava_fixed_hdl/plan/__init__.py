@@ -52,15 +52,12 @@ class Plan:
         network = widths.network
         layer, geometry = network.layer, network.layer.geometry
         self.network, self.widths, self.n_taps = network, widths, geometry.n_taps
-        if widths.graded and parallelism.neurons != 1:
-            raise LavaFixedError(
-                f"Neurons per cycle must be 1 for a model with graded inputs, not "
-                f"{parallelism.neurons}: its neurons take no steps, and the readout takes one "
-                "count a cycle. Raise the taps or the classes."
-            )
         check_integer("Neurons per cycle", parallelism.neurons, 1, layer.n_filters)
         check_integer("Taps per cycle", parallelism.taps, 1, self.n_taps)
         check_integer("Classes per cycle", parallelism.classes, 1, network.n_classes)
+        if widths.graded:
+            # The readout takes one count a cycle, so more neurons would only wait.
+            parallelism = parallelism._replace(neurons=1)
         self.parallelism = Parallelism(*map(int, parallelism))
         self.lanes, self.taps, self.classes = self.parallelism
         if widths.height and self.taps not in (widths.height, self.n_taps):
