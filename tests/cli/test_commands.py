@@ -56,7 +56,7 @@ def test_the_accuracy_is_held_out(run, n_samples):
     rng = np.random.default_rng(0)
     X, y = rng.random((n_samples, 30)), rng.integers(0, 2, n_samples)
     np.savez("noise.npz", X=X, y=y)
-    figures = json.loads(run("train noise.npz -o new.npz --C 100 --n-steps 8 --json").out)
+    figures = json.loads(run("train noise.npz -o new.npz --C 100 --n-neurons 150 --json").out)
     assert figures["accuracy"] < 0.58 < 0.62 < load("new.npz").score(X, y)
 
 
@@ -162,7 +162,8 @@ def changed_network(network, part):
     """``network`` with one weight changed: of neuron 5, or of the readout's second class."""
     weights = getattr(network, part).weights.copy()
     place = (5, 2) if part == "layer" else (1, 5)
-    weights[place] = -100 if weights[place] > 0 else 100
+    largest = np.abs(weights.astype(int)).max() - 1
+    weights[place] = -largest if weights[place] > 0 else largest
     return replace(network, **{part: replace(getattr(network, part), weights=weights)})
 
 
