@@ -18,6 +18,7 @@ FAINT_MARGIN = 8
 _MANY_VALUES = 8
 _FEWEST_COLUMNS = 3
 """Fewer values than many, in fewer columns than this, could be a real fault."""
+_VERY_MANY_VALUES = 25
 _BLOCK_VALUES = 1 << 18
 
 # The rows of a survey's tally, which has a column for each of the table's.
@@ -93,7 +94,7 @@ class Survey:
         for start in range(0, len(values), step):
             block = read_only(values[start : start + step], kind)
             faulty, self.remarkable = _tally(
-                block, intake.fences, intake.judged, fills, self._tally
+                block, intake.fences, intake.trained, fills, self._tally
             )
             if faulty >= 0:
                 raise sample_fault(block[faulty], self.n_samples + faulty, intake.names)
@@ -124,24 +125,35 @@ class Survey:
         ]
         return " ".join(remarks) or None
 
-    def other_scale(self) -> str | None:
-        """In words, with both ranges, if the samples are plainly on another scale."""
-        judged, tally = self._intake.judged, self._tally
-        filled, not_zero = self.n_samples - tally[_EMPTY], tally[_NOT_ZERO]
+    def _off_scale(self) -> np.ndarray:
+        """Whether each column is plainly on another scale."""
+        judged, tally, (low, high) = self._intake.judged, self._tally, self._intake.trained
+        filled, not_zero, far = self.n_samples - tally[_EMPTY], tally[_NOT_ZERO], tally[_FAR]
         n_heard = np.count_nonzero(judged & (not_zero > 0))
 
         def in_most(votes: np.ndarray) -> np.ndarray:
             enough = votes.sum() >= _FEWEST_COLUMNS or not_zero[votes].sum() >= _MANY_VALUES
             return votes & enough & (2 * votes.sum() > n_heard)
 
+        off = judged & (2 * far > filled) & (filled >= _MANY_VALUES)
         # Zeros are the same in any unit, so they have no vote; but sparse faults are still few.
-        far = judged & (2 * tally[_FAR_NOT_ZERO] > not_zero)
-        off = in_most(far) & (2 * tally[_FAR_NOT_ZERO, judged].sum() > self.n_samples)
+        mostly_far = judged & (2 * tally[_FAR_NOT_ZERO] > not_zero)
+        off |= in_most(mostly_far) & (2 * tally[_FAR_NOT_ZERO, judged].sum() > self.n_samples)
         off |= in_most(2 * tally[_FAINT] > not_zero)
-        off |= judged & (2 * tally[_FAR] > filled) & (filled >= _MANY_VALUES)
+        # Of values that lie around zero, many stay near in any unit.
+        off |= in_most(judged & (5 * far > filled) & (far >= _VERY_MANY_VALUES))
+        # A small factor, as from centimetres to inches, leaves no value far.
+        margin = high / 20 - low / 20
+        apart = (tally[_HIGHEST] + margin < low) | (tally[_LOWEST] - margin > high)
+        apart &= judged & (not_zero >= _VERY_MANY_VALUES)
+        return off | (apart & (2 * apart.sum() >= max(n_heard, 4)))
+
+    def other_scale(self) -> str | None:
+        """In words, with both ranges, if the samples are plainly on another scale."""
+        off, tally = self._off_scale(), self._tally
         if not off.any():
             return None
-        place = np.where(off, not_zero, -1).argmax()
+        place = np.where(off, tally[_NOT_ZERO], -1).argmax()
         shown, subject = np.array([place]), f"{self._name(place)} runs"
         others = f" The same goes for {off.sum() - 1:,} more." * int(off.sum() > 1)
         if self._intake.images:
@@ -179,7 +191,7 @@ def sample_fault(values: np.ndarray, sample: int, names: Names) -> LavaFixedErro
 
 @compiled
 def _tally(
-    values: np.ndarray, fences: np.ndarray, judged: np.ndarray, fills: bool, tally: np.ndarray
+    values: np.ndarray, fences: np.ndarray, trained: np.ndarray, fills: bool, tally: np.ndarray
 ) -> tuple[int, bool]:
     """Add to ``tally``. Gives the first faulty sample or -1, and whether to look at the tally."""
     n_columns = values.shape[1]
@@ -216,9 +228,11 @@ def _tally(
             return sample, True
     n_odd = n_faint = n_heard = 0
     for column in range(n_columns):
-        heard = judged[column] & (not_zero[column] > 0)
         n_odd += tally[_EMPTY, column] + tally[_FAR, column] > 0
-        n_heard += heard
+        varied = trained[0, column] < trained[1, column]
+        apart = (highest[column] < trained[0, column]) | (lowest[column] > trained[1, column])
+        n_odd += varied & apart
+        n_heard += varied & (not_zero[column] > 0)
         n_faint += 2 * faint_values[column] > not_zero[column]
     return -1, n_odd > 0 or 2 * n_faint > n_heard
 

@@ -89,6 +89,24 @@ def test_another_scale_is_refused_unless_allowed(run, caplog, line):
     assert ranges in caplog.text
 
 
+def test_a_small_factor_is_refused_and_one_class_alone_is_not(run):
+    table = pd.read_csv("iris.csv").iloc[:, :4]
+    (table / 2.54).to_csv("inches.csv", index=False)
+    table[:50].to_csv("setosa.csv", index=False)
+    assert "another scale" in run("predict model.npz inches.csv").err
+    assert run("predict model.npz setosa.csv").status == 0
+
+
+def test_other_units_around_zero_are_refused_and_faults_are_not(run):
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    np.savez("g.npz", X=X, y=(X[:, 0] > 0).astype(int))
+    np.savez("metric.npz", X=X * 9.81)
+    np.savez("faults.npz", X=np.where(np.arange(600)[:, None] % 10, X, 500))
+    assert run(f"train g.npz -o new.npz {SMALL}").status == 0
+    assert "another scale" in run("predict new.npz metric.npz").err
+    assert run("predict new.npz faults.npz").status == 0
+
+
 def test_the_report_explains_another_scale(run, pets):
     pets.assign(age=pets.age * 12).to_csv("months.csv", index=False)
     status, out, _ = run("report pets.npz months.csv --refit-samples 1")
