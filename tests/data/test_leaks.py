@@ -24,6 +24,15 @@ LEAKS = {
     "a clock that jitters": ("v", ROW * 20 + RNG.integers(-3, 4, N)),
     "a clock that jumps between recordings": ("v", ROW + np.repeat([9000, 200, 4000], N // 3)),
     "a clock that starts again": ("time", ROW % 40 / 10),
+    "a clock that jitters widely": ("v", (ROW + RNG.normal(0, 0.25, N)) / 10),
+    "a clock that loses a third of its ticks": ("v", RNG.geometric(0.67, N).cumsum() / 50),
+    "a clock that loses most of its ticks": ("v", RNG.geometric(0.4, N).cumsum() / 50),
+    "events that arrive out of turn": ("v", 1.7e9 + RNG.gamma(1, 30, N).cumsum() + 9 * NOISE),
+    "events with a unit in their name": ("elapsed_s", RNG.exponential(3, N).cumsum()),
+    "shuffled events": ("timestamp", RNG.integers(1.70e9, 1.71e9, N)),
+    "American dates": ("v", pd.date_range("2020", periods=6).repeat(40).strftime("%b %d, %Y")),
+    "subjects with any names": ("patient", [chr(97 + n) * 3 for n in UNEVEN_RUNS]),
+    "the label, but for a correction": ("v", np.where(ROW == 7, 2, ROW // 80)),
     "a slow clock": ("v", ROW // 4 + 30),
     "times of events": ("v", 1.6e9 + RNG.exponential(50, N).cumsum().round()),
     "times of events, from zero": ("Time (s)", RNG.exponential(50, N).cumsum()),
@@ -46,8 +55,13 @@ FEATURES = {
     "a sorted, evenly spread measurement": ("v", np.sort(RNG.random(N))),
     "a sorted, rounded measurement": ("v", np.sort(RNG.normal(5, 1, N)).round(1)),
     "sorted ages": ("v", np.sort(RNG.integers(18, 80, N))),
+    "sorted scores from one": ("v", np.sort(np.append(RNG.integers(1, N, N - 1), 1))),
     "sorted counts": ("v", np.sort(RNG.poisson(6, N))),
     "sorted prices": ("v", np.sort(RNG.integers(50_000, 900_000, N))),
+    "sorted frequencies": ("v", np.sort(RNG.normal(2.4e9, 1e6, N)).round()),
+    "sorted durations": ("time", np.sort(RNG.gamma(4, 20, N))),
+    "sorted temperatures": ("T", np.sort(RNG.uniform(280, 320, N))),
+    "a test that is mostly right": ("v", np.where(ROW % 25, ROW // 80, 1)),
     "a few levels in order": ("v", ROW // 30 + 1),
     "a few times in order": ("time", np.repeat([0, 1, 2, 4, 8, 24], 40)),
     "many categories in order": ("v", [chr(97 + n) * 3 for n in UNEVEN_RUNS]),
@@ -80,6 +94,19 @@ def test_a_real_feature_is_kept(read, name, column):
 @pytest.mark.parametrize("column", [[10, 20, 30, 40, 50, 60], [0, 0, 0, 1, 1, 1]])
 def test_a_small_table_proves_nothing(read, column):
     assert read(table("v", column, list("aaabbb"))).feature_names == ("noise", "v")
+
+
+def test_subjects_with_one_class_each_are_left_out_however_they_are_numbered(read):
+    rng = np.random.default_rng(1)
+    subject = np.repeat(ROW, rng.integers(1, 12, N))[:N]
+    numbers, ill = rng.integers(1, 9, N).cumsum(), rng.integers(0, 2, N)
+    for column, labels in (numbers[subject], ill[subject]), (subject + 1, subject // 20):
+        assert list(read(table("v", column, labels)).left_out) == ["v"]
+
+
+def test_the_first_column_of_a_latin_hypercube_is_kept(read):
+    design = pd.DataFrame({"v": (RNG.permutation(N) + RNG.random(N)) / N, "w": NOISE, "y": LABELS})
+    assert not read(design.to_csv(index=False)).left_out
 
 
 def test_a_column_is_judged_by_all_of_its_rows(read):

@@ -71,6 +71,29 @@ def test_a_frequent_word_among_measurements_is_refused(refusal):
     assert '"<LOD" is not a number' in refusal(table(["<LOD"] * 60 + [f"{n}.5" for n in range(30)]))
 
 
+def test_a_level_that_is_rare_or_comes_late_makes_categories(read):
+    cells = [str(n % 4) for n in range(1500)] + ["5+"] * 9
+    assert texts(read(table(cells))) == cells
+
+
+def test_codes_that_are_mostly_numbers_are_categories_if_kept(read, refusal):
+    cells = [str(250 + n * 7 % 30) for n in range(60)] + ["V45", "E909"]
+    assert "--keep it" in refusal(table(cells))
+    assert texts(read(table(cells), keep=["c"])) == cells
+
+
+def test_a_model_knows_its_categories_as_other_programs_spell_them(read):
+    model = model_for(["c", "x"], ["a", "b"], categories={0: ("2", "True", "AAA", "Aaa", "a")})
+    found = texts(read(table(["2.0", "TRUE", "true", "Aaa", "AAA", "A"]), model))
+    assert found == ["2", "True", "True", "Aaa", "AAA", "A"]
+
+
+@pytest.mark.parametrize("text", ["red,1.5\n", "Body Mass,HUE\n1.5,red\n"])
+def test_a_model_of_categories_answers_whatever_its_columns_are_called(read, text):
+    model = model_for(["hue", "body_mass"], ["a", "b"], categories={0: ("blue", "red")})
+    assert model.values(read(text, model).X).tolist() == [[1, 1.5]]
+
+
 def test_two_spellings_of_a_category_are_refused_unless_kept(read, refusal):
     cells = ["AAA", "Aaa"] * 3
     assert '"AAA" and "Aaa" look like one category' in refusal(table(cells))

@@ -1,11 +1,13 @@
-"""Where a table starts, and whether with a header."""
+"""Where a table starts, whether with a header, and what its columns are called."""
 
+import unicodedata
 from collections import Counter
-from statistics import median_high
+from statistics import median_high, median_low
 
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
+from lava_fixed_deploy.data.labels import listed, match_names, name_key
 from lava_fixed_deploy.data.samples import Request
 from lava_fixed_deploy.data.values import filled, is_number, is_word
 
@@ -15,6 +17,65 @@ _LEAST_ODDS = 50
 _LONG_SERIES = 8
 _LAST_ROWS = 30
 _LEAST_ROWS = 10
+
+
+class Head:
+    """A table's first ``rows``, split into names and body. They may be short if ``ragged``."""
+
+    def __init__(self, rows: list[Row], n_columns: int, request: Request, ragged: bool) -> None:
+        self.request = request
+        if not any(map(any, rows)):
+            raise LavaFixedError(f"{request.name} is empty.")
+        padded = [row + [""] * (n_columns - len(row)) for row in rows]
+        start, self.has_header = find_header(padded, request)
+        self.first_row = start + self.has_header
+        """Of the samples, from 0."""
+        self.body = list(filter(any, padded[self.first_row :]))
+        if not self.body:
+            raise LavaFixedError(f"{request.name} has no rows below its header.")
+        self.cells = [filled(column) for column in zip(*self.body, strict=True)]
+        """The filled cells of each column."""
+        lengths = [len(row) for row in rows[self.first_row :] if any(row)]
+        if self.has_header:
+            row_names = not ragged and self._has_row_names(len(rows[start]), lengths)
+            names = self._given_names([""] * row_names + rows[start])
+        else:
+            names = [f"column {n + 1}" for n in range(self._width(lengths, ragged))]
+        self.names = names + [""] * (n_columns - len(names))
+        """Blank for a column outside the table."""
+        self.columns = [column for column, name in enumerate(self.names) if name]
+
+    def _given_names(self, header: Row) -> Row:
+        names = [unicodedata.normalize("NFC", name) for name in header]
+        names[0] = names[0].removeprefix("# ")  # As numpy.savetxt writes a header.
+        if not names[0] and self.cells[0]:
+            names[0] = "Unnamed: 0"  # As pandas calls it.
+        return names
+
+    def _width(self, lengths: list[int], ragged: bool) -> int:
+        """Last cells may be empty, but a delimiter that ends every line starts no column."""
+        usual, width = median_high(lengths), max(map(extent, self.body))
+        if self.request.model and width < self.request.n_columns <= usual:
+            return self.request.n_columns
+        return width if ragged else min(usual, width)
+
+    def _has_row_names(self, n_names: int, lengths: list[int]) -> bool:
+        """R writes a header that is one name short, over a first column that never repeats."""
+        first = self.cells[0]
+        measured = any(is_number(cell) and not cell.isdecimal() for cell in first)
+        one_short = median_low(lengths) == n_names + 1 and bool(self.cells[n_names])
+        return one_short and len(set(first)) == len(self.body) and not measured
+
+    def find(self, wanted: str, option: str) -> int:
+        """The column that ``wanted`` names, or numbers from 1."""
+        if name_key(wanted) in [name_key(self.names[column]) for column in self.columns]:
+            return match_names(self.names, [wanted], self.request.name)[0]
+        if wanted.isdecimal() and int(wanted) - 1 in self.columns:
+            return int(wanted) - 1
+        raise LavaFixedError(
+            f'{self.request.name} has no column "{wanted}" for {option}. '
+            f"It has {listed([self.names[column] for column in self.columns])}."
+        )
 
 
 def extent(row: Row) -> int:
@@ -84,9 +145,7 @@ def _is_header(row: Row, below: list[Row], request: Request) -> bool | None:
         return True
     if label and label in row and not is_number(label):
         return True
-    known = set(map(str, model.classes.tolist()) if model else ()).union(
-        *request.categories.values()
-    )
+    known = request.known_texts
     columns = [filled(other[column] for other in below) for column in range(len(row))]
     words = [column for column, cell in enumerate(row) if is_word(cell)]
     numbered = [column for column, cell in enumerate(row) if is_number(cell)]

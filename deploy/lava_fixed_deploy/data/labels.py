@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from lava_fixed_deploy.data.samples import Request
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*")
 _MAX_FRACTIONAL_CLASSES = 10
+_MOST_NAMED_CLASSES = 25
 _SAVETXT_NUMBER = re.compile(r"-?\d\.\d{18}e[-+]\d+")
 _MISSING = {"na", "n/a", "#n/a", "nan", "<na>", "null", "?"}
-SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
 def spelling_key(label: object) -> str:
@@ -27,6 +28,27 @@ def spelling_key(label: object) -> str:
 def name_key(name: str) -> str:
     """What two spellings of one column name share."""
     return " ".join(re.split(r"[\s_.]+", unicodedata.normalize("NFKC", name).casefold())).strip()
+
+
+def match_names(names: Sequence[str], wanted: Sequence[str], source: str) -> list[int]:
+    """The place of each of ``wanted`` in ``names``: as spelt or, failing that, by `name_key`."""
+    exact: dict[str, list[int]] = {}
+    loose: dict[str, list[int]] = {}
+    spoken_for = set(wanted)
+    for place, name in enumerate(names):
+        exact.setdefault(name, []).append(place)
+        if name not in spoken_for:
+            loose.setdefault(name_key(name), []).append(place)
+    found = {name: exact.get(name) or loose.get(name_key(name), []) for name in wanted}
+    if missing := [name for name in wanted if not found[name]]:
+        raise LavaFixedError(
+            f"{source} lacks {len(missing):,} of the model's columns: {listed(missing)}. "
+            f"It has {listed([name for name in names if name])}."
+        )
+    uses = Counter(places[0] for places in found.values())
+    if twice := [name for name, places in found.items() if len(places) * uses[places[0]] > 1]:
+        raise LavaFixedError(f'{source} has more than one column like "{twice[0]}". Rename one.')
+    return [found[name][0] for name in wanted]
 
 
 def two_spellings(texts: Iterable[str]) -> tuple[str, str] | None:
@@ -58,8 +80,9 @@ def training_labels(y: np.ndarray, where: str, *, guessed: bool) -> np.ndarray:
         raise LavaFixedError(
             f'{where}: "{words[0]}" among numbers is a missing label. Fill it in or remove the row.'
         )
-    if str(y[-1]).casefold() in SUMMARIES and (index == index[-1]).sum() == 1:
-        raise LavaFixedError(f'{where}: the last row, "{y[-1]}", sums up the others. Remove it.')
+    # In an alphabet, a question mark is a class like any other.
+    if "?" in texts and max(map(len, texts)) > 1 and len(texts) <= _MOST_NAMED_CLASSES:
+        raise LavaFixedError(f'{where}: "?" is a missing label. Fill it in or remove the row.')
     if twins := two_spellings(texts):
         raise LavaFixedError(
             f'{where}: "{twins[0]}" and "{twins[1]}" look like one class. Spell them alike, or '

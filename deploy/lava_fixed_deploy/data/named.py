@@ -10,7 +10,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.plumbing.files import cache_folder
-from lava_fixed_deploy.data.layout import match_names
+from lava_fixed_deploy.data.labels import match_names
 from lava_fixed_deploy.data.samples import Data, Request
 
 _NUCLEUS = (

@@ -103,6 +103,12 @@ class Request:
         return self.model.categories if self.model else {}
 
     @property
+    def known_texts(self) -> set[str]:
+        """The model's classes and categories."""
+        classes = self.model.classes.tolist() if self.model else ()
+        return set(map(str, classes)).union(*self.categories.values())
+
+    @property
     def n_columns(self) -> int:
         """How many columns the model takes."""
         assert self.model is not None

@@ -16,19 +16,18 @@ from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy.data import values
 from lava_fixed_deploy.data.cells import CellReader, text_blocks
 from lava_fixed_deploy.data.convert import Converter, from_excel
-from lava_fixed_deploy.data.labels import SUMMARIES, listed, two_spellings
+from lava_fixed_deploy.data.header import Head
+from lava_fixed_deploy.data.labels import two_spellings
 from lava_fixed_deploy.data.layout import find_layout
-from lava_fixed_deploy.data.leaks import find_leaks
+from lava_fixed_deploy.data.leaks import without_leaks
 from lava_fixed_deploy.data.samples import Data, Request, join, peek
 
-_LAYOUT_CELLS = 50_000
-_LAYOUT_ROWS = (50, 1000)
+_HEAD_CELLS = 50_000
+_HEAD_ROWS = (50, 1000)
 """The least and the most rows that decide the layout."""
 _LEAST_SUMMED_ROWS = 10
-_TOTAL = re.compile(r"(?i)(grand )?totals?\b")
-_TRUTH = "TRY_CAST(trim({0}) AS BOOLEAN)::DOUBLE"
-_TEXT = "nfc_normalize(trim(coalesce({0}, '')))"
-_EMPTY = "lower(trim(coalesce({0}, ''))) IN ('" + "', '".join(sorted(values.NO_NUMBER)) + "')"
+_TOTAL = re.compile(r"(?i)(grand )?totals?\b\W*")
+_SUMMARY = re.compile(_TOTAL.pattern + r"|(sum|mean|average)\W*")
 
 log = logging.getLogger(__name__)
 
@@ -65,175 +64,168 @@ def _any_filled(columns: list[int]) -> str:
 
 
 class _SampleReader:
+    """Its masks have an entry for each row of the block that ``cells`` holds."""
+
     def __init__(self, cells: CellReader, request: Request) -> None:
         self.cells, self.request = cells, request
-        n_rows = int(np.clip(_LAYOUT_CELLS // cells.n_columns, *_LAYOUT_ROWS))
+        n_rows = int(np.clip(_HEAD_CELLS // cells.n_columns, *_HEAD_ROWS))
         rows = cells.rows(0, n_rows + max(cells.n_titles, request.header or 0))
-        self.layout = layout = find_layout(rows, cells.n_columns, request, ragged=cells.converted)
-        if request.need_labels and layout.label is None:
-            raise LavaFixedError(f"{request.name} has no label column. Name one with --label.")
-        self.names = [layout.names[column] for column in layout.features]
-        self.empty_text = {
-            layout.features[place]: values.no_known_category(known)
-            for place, known in request.categories.items()
-        }
-        """For each column of categories, the cells that count as empty."""
-        self.sql = dict.fromkeys(self.empty_text, _TEXT)
-        """How to read each feature that has shown a value."""
-        numbers = {}
-        for column in layout.features:
-            if column not in self.sql and self._settle(column, layout.cells[column]):
-                numbers[layout.names[column]] = layout.cells[column]
-        self.number = (
-            values.marked_number_sql(request.decimal)
-            if request.decimal
-            else values.number_sql(numbers, None if cells.converted else cells.mark, request.name)
+        self.head = head = Head(rows, cells.n_columns, request, ragged=cells.converted)
+        self.layout = layout = find_layout(head)
+        self.width = 1 if cells.converted else layout.width(head)
+        self.outside = [column for column, name in enumerate(head.names) if not name]
+        self.label = layout.label if request.read_labels else None
+        self.tags = [column for column in (self.label, layout.group) if column is not None]
+        self.meanings = values.Meanings(
+            {column: head.names[column] for column in layout.features}, layout.kept, request
         )
+        self.meanings.learn_head(head.cells, None if cells.converted else cells.mark)
         self.n_samples = 0
         self.last_row: int | None = None
         """Of the samples in the block."""
         self.gap: str | None = None
         """Where a row of bare delimiters follows the samples so far."""
 
-    def _settle(self, column: int, cells: list[str]) -> bool:
-        """Choose how to read a column by its first filled ``cells``, and say if as numbers."""
-        if not cells:
-            return False
-        kind = values.kind_of(cells)
-        if kind == "category" and not self.request.model:
-            self.sql[column], self.empty_text[column] = _TEXT, values.no_category(cells)
-            if any(map(values.is_number, cells)):
-                log.warning(
-                    '%s: "%s" mixes numbers with text such as "%s", and is read as categories.',
-                    self.request.name,
-                    self.layout.names[column],
-                    next(filter(values.is_word, cells))[:40],
-                )
-        else:
-            self.sql[column] = _TRUTH if kind == "truth" else ""
-        return not self.sql[column]
-
     def read(self, blocks: Iterator[str]) -> Iterator[Data]:
         for block in blocks:
             self.cells.load(block)
             if len(data := self._read_block()):
-                if self.request.model and _TOTAL.search(
-                    block.rstrip("\n ,;\t").rsplit("\n", 1)[-1]
-                ):
-                    self._check_caption()
+                last_line = block.rstrip("\n ,;\t").rpartition("\n")[2]
+                if self.request.model and _TOTAL.search(last_line) and self._is_captioned(_TOTAL):
+                    raise self._sums_up()
                 yield data
             if self.n_samples == self.request.limit:
                 return
 
     def _read_block(self) -> Data:
-        cells, layout, request = self.cells, self.layout, self.request
-        start = max(layout.first_row - cells.rows_before, 0)
-        if unsettled := [column for column in layout.features if column not in self.sql]:
-            queries = [f"if({_EMPTY}, NULL, trim({{0}}))".format(f"c{c}") for c in unsettled]
-            for column, found in zip(unsettled, cells.evaluate(queries), strict=True):
-                self._settle(column, np.ma.compressed(found[start:])[: _LAYOUT_ROWS[1]].tolist())
+        start = max(self.head.first_row - self.cells.rows_before, 0)
+        self._learn(self.meanings.unknown, start)
+        columns, misshapen = self._evaluate()
+        slips = self._slips(columns, start)
+        # In a sorted table, a level such as "more" may first show far down.
+        if not self.n_samples and self._learn(list(slips), start):
+            columns, misshapen = self._evaluate()
+            slips = self._slips(columns, start)
+        no_value = np.ones_like(misshapen)
+        for column in self.layout.features:
+            no_value &= values.is_missing(columns[column])
+        samples = self._sample_rows(start, no_value | misshapen)
 
-        label = layout.label if request.read_labels else None
-        tags = [column for column in (label, layout.group) if column is not None]
-        forms = {c: self.sql.get(c) or self.number for c in layout.features}
-        forms |= dict.fromkeys(tags, _TEXT)
-        stray, short, *results = cells.evaluate(
+        untagged = [(c, columns[c] == "") for c in self.tags if self.request.need_labels]
+        self._refuse([(None, misshapen), *slips.items(), *untagged, (None, no_value)], samples)
+        self.n_samples += int(samples.sum())
+        self.last_row = int(np.flatnonzero(samples)[-1]) if samples.any() else None
+        return self._data({column: cells[samples] for column, cells in columns.items()})
+
+    def _learn(self, columns: list[int], start: int) -> bool:
+        """Judge ``columns`` by all of this block, and say whether that changed anything."""
+        queries = [values.FILLED_SQL.format(f"c{column}") for column in columns]
+        found = self.cells.evaluate(queries) if columns else []
+        changes = [
+            self.meanings.learn(column, np.ma.compressed(cells[start:]).tolist())
+            for column, cells in zip(columns, found, strict=True)
+        ]
+        return any(changes)
+
+    def _evaluate(self) -> tuple[dict[int, Any], np.ndarray]:
+        """The features and tags, and the rows that have too many cells or too few."""
+        features = self.layout.features
+        long, short, *results = self.cells.evaluate(
             [
-                _any_filled(layout.unnamed),
-                f"c{layout.width - 1} IS NULL",
-                *(sql.format(f"c{column}") for column, sql in forms.items()),
+                _any_filled(self.outside),
+                f"c{self.width - 1} IS NULL",
+                *(self.meanings.sql(column).format(f"c{column}") for column in features),
+                *(values.TEXT_SQL.format(f"c{column}") for column in self.tags),
             ]
         )
-        columns: dict[int, Any] = dict(zip(forms, results, strict=True))
-        # Each fault is the rows that have it, and the column to blame if there is one.
-        faults: list[tuple[np.ndarray, int | None]] = [(stray | short, None)]
-        no_value, gapped = np.ones(len(stray), bool), []
-        for column in layout.features:
-            if column in self.empty_text:
-                columns[column] = values.categorical(columns[column], self.empty_text[column])
-                no_value &= columns[column].isna()
-            else:
-                columns[column] = np.ma.filled(columns[column], np.nan)
-                no_value &= (missing := ~np.isfinite(columns[column]))
-                gapped += [column] * bool(missing[start:].any())
-        needed = tags if request.need_labels else []
-        faults += [(columns[column] == "", column) for column in needed]
+        columns = dict(zip(features + self.tags, results, strict=True))
+        columns |= {column: self.meanings.values(column, columns[column]) for column in features}
+        return columns, long | short
 
-        wanted = np.arange(len(stray)) >= start
-        if gapped or (no_value | short)[start:].any():
-            is_filled, is_line, *is_empty = cells.evaluate(
-                [
-                    _any_filled(list(range(cells.n_columns))),
-                    "c1 IS NOT NULL OR c0 = ''",
-                    *(_EMPTY.format(f"c{column}") for column in gapped),
-                ]
+    def _slips(self, columns: dict[int, Any], start: int) -> dict[int, np.ndarray]:
+        """For each column of numbers that has any, the cells that are neither numbers nor empty."""
+        numeric = (column for column in self.layout.features if columns[column].dtype == float)
+        gapped = [column for column in numeric if not np.isfinite(columns[column][start:]).all()]
+        queries = [f"{values.FILLED_SQL} IS NOT NULL".format(f"c{column}") for column in gapped]
+        filled = zip(gapped, self.cells.evaluate(queries) if gapped else [], strict=True)
+        slips = {column: cells & ~np.isfinite(columns[column]) for column, cells in filled}
+        return {column: rows for column, rows in slips.items() if rows[start:].any()}
+
+    def _sample_rows(self, start: int, doubtful: np.ndarray) -> np.ndarray:
+        """The rows below the header that hold anything, up to the limit."""
+        below = np.arange(len(doubtful)) >= start
+        is_filled = is_line = below
+        if doubtful[start:].any():
+            is_filled, is_line = self.cells.evaluate(
+                [_any_filled(list(range(self.cells.n_columns))), "c1 IS NOT NULL OR c0 = ''"]
             )
-            faults[1:1] = [
-                (~np.isfinite(columns[column]) & ~empty, column)
-                for column, empty in zip(gapped, is_empty, strict=True)
-            ]
-            bare = wanted & is_line & ~is_filled
-            blank = wanted & ~is_line & ~is_filled
-            wanted &= is_filled
-        else:
-            bare = blank = np.zeros_like(wanted)
-        if request.limit:
-            wanted &= wanted.cumsum() <= request.limit - self.n_samples
-        faults.append((no_value, None))
-        firsts = [(int((rows & wanted).argmax()), c) for rows, c in faults if (rows & wanted).any()]
-        if firsts:
-            raise self._fault(*min(firsts, key=lambda fault: fault[0]))
-        self._check_gaps(bare, blank, wanted)
-        self.n_samples += int(wanted.sum())
-        self.last_row = int(np.flatnonzero(wanted)[-1]) if wanted.any() else None
+        samples, empty = below & is_filled, below & ~is_filled
+        if self.request.limit:
+            samples &= samples.cumsum() <= self.request.limit - self.n_samples
+        if not self.request.need_labels:
+            self._check_gaps(empty & is_line, empty & ~is_line, samples)
+        return samples
 
-        features = [columns[column][wanted] for column in layout.features]
-        if self.empty_text:
+    def _check_gaps(self, bare: np.ndarray, blank: np.ndarray, samples: np.ndarray) -> None:
+        """Passing over an empty sample would put each later answer beside the wrong row."""
+        below_a_sample = self.n_samples + samples.cumsum() > 0
+        above_a_sample = samples[::-1].cumsum()[::-1] > 0
+        # Some programs save an empty sample as no row at all, which is also how a spacer looks.
+        if self.cells.converted and (between := blank & below_a_sample & above_a_sample).any():
+            log.warning("%s is empty. Such rows get no answer.", self._where(between.argmax()))
+        if self.gap is None and (gaps := bare & below_a_sample).any():
+            self.gap, samples = self._where(gaps.argmax()), samples[gaps.argmax() :]
+        if self.gap and samples.any():
+            raise LavaFixedError(f"{self.gap} has no value at all. Fill it in or remove the row.")
+
+    def _data(self, columns: dict[int, Any]) -> Data:
+        head, layout, model = self.head, self.layout, self.request.model
+        names = [head.names[column] for column in layout.features]
+        features = [columns[column] for column in layout.features]
+        if all(feature.dtype == float for feature in features):
+            X = np.stack(features).T
+        else:
             import pandas as pd
 
             features = [f.remove_unused_categories() if f.dtype != float else f for f in features]
-            X = pd.DataFrame(dict(zip(self.names, features, strict=True)))
-        else:
-            X = np.stack(features).T
-        y, groups = (None if c is None else columns[c][wanted] for c in (label, layout.group))
-        names = tuple(self.names) if layout.needs_names or not request.model else None
-        return Data(X, y, names, layout.label_name, groups)
+            # A model finds a frame's columns by its own spelling of their names.
+            X = pd.DataFrame(dict(enumerate(features)))
+            X.columns = list(model.feature_names if model and model.feature_names else names)
+        y, groups = (None if c is None else columns[c] for c in (self.label, layout.group))
+        label_name = None if layout.label is None else head.names[layout.label]
+        return Data(X, y, tuple(names) if self._named or not model else None, label_name, groups)
 
-    def _check_gaps(self, bare: np.ndarray, blank: np.ndarray, wanted: np.ndarray) -> None:
-        """Passing over an empty sample would put each later answer beside the wrong row."""
-        if self.request.need_labels:
-            return
-        below_a_sample = self.n_samples + wanted.cumsum() > 0
-        # Some programs save an empty sample as no row at all, which is also how a spacer looks.
-        for row in np.flatnonzero(blank & below_a_sample)[:1] if self.cells.converted else ():
-            if wanted[row:].any():
-                log.warning("%s is empty. Such rows get no answer.", self._where(row))
-        gaps = np.flatnonzero(bare & below_a_sample)
-        followed = wanted.any() if self.gap else len(gaps) and wanted[gaps[0] :].any()
-        self.gap = self.gap or (self._where(gaps[0]) if len(gaps) else None)
-        if followed:
-            raise LavaFixedError(f"{self.gap} has no value at all. Fill it in or remove the row.")
+    @property
+    def _named(self) -> bool:
+        """Whether the features are more than the columns of a table without a header, in order."""
+        return self.head.has_header or len(self.layout.features) + 1 < len(self.head.columns)
 
-    def _where(self, row: int) -> str:
+    def _where(self, row: Any) -> str:
         return f"{self.request.name}, row {self.cells.rows_before + row + 1:,}"
+
+    def _refuse(self, faults: list[tuple[int | None, np.ndarray]], samples: np.ndarray) -> None:
+        """Each fault is the column to blame, if there is one, and the rows that have it."""
+        found = [(rows & samples, column) for column, rows in faults]
+        if firsts := [(int(rows.argmax()), column) for rows, column in found if rows.any()]:
+            raise self._fault(*min(firsts, key=lambda first: first[0]))
 
     def _fault(self, row: int, column: int | None) -> LavaFixedError:
         where, layout, [cells] = self._where(row), self.layout, self.cells.rows(row, 1)
         if column is not None:
-            place = f'{where}, column "{layout.names[column]}"'
+            place = f'{where}, column "{self.head.names[column]}"'
             if column in layout.features:
-                return values.not_a_number(place, cells[column], self.request.decimal)
+                return values.not_a_number(place, cells[column], self.request)
             option = "label" if column == layout.label else "group"
             return LavaFixedError(
                 f"{place}: the {option} is empty. Fill it in, remove the row, or name another "
                 f"column with --{option}."
             )
-        if len(cells) < layout.width:
+        if len(cells) < self.width:
             return LavaFixedError(
-                f"{where} has too few cells: {len(cells):,} of {layout.width:,}. Give an empty "
+                f"{where} has too few cells: {len(cells):,} of {self.width:,}. Give an empty "
                 "cell its delimiter too, or remove the row."
             )
-        for stray in (c for c in layout.unnamed if c < len(cells) and cells[c]):
+        for stray in (c for c in self.outside if c < len(cells) and cells[c]):
             return LavaFixedError(
                 f'{where} has "{cells[stray][:40]}" in column {stray + 1}, which is outside the '
                 "table. Name the column, or look for a stray delimiter."
@@ -242,61 +234,39 @@ class _SampleReader:
 
     def for_training(self, data: Data) -> Data:
         """``data`` without the columns that are no features, which are named."""
-        layout, source = self.layout, self.request.name
-        self._check_totals(data)
-        left_out = {layout.names[column]: reason for column, reason in layout.left_out.items()}
-        kept = {layout.names[column] for column in layout.kept}
-        left_out |= {name: reason for name, reason in find_leaks(data) if name not in kept}
-        for name, reason in left_out.items():
-            advice = " --keep takes it back." * (reason != "is empty")
-            log.warning('%s: leaving out "%s", which %s.%s', source, name, reason, advice)
-        places = [place for place, name in enumerate(self.names) if name not in left_out]
-        if not places:
-            raise LavaFixedError(
-                f"{source} has no feature once {listed(list(left_out))} is left out. Use --keep."
-            )
-        X, names = data.X, tuple(self.names[place] for place in places)
-        text = {layout.names[column] for column in self.empty_text}.intersection(names)
-        if data.is_frame:
-            X = X[list(names)] if text else X[list(names)].to_numpy(float)
-        elif len(names) < len(self.names):
-            X = X[:, places]
-        for name in sorted(text):
-            if name not in kept and (twins := two_spellings(X[name].cat.categories)):
+        names, source = self.head.names, self.request.name
+        if self.last_row is not None and (self._is_captioned(_SUMMARY) or _ends_in_sums(data)):
+            raise self._sums_up()
+        kept = {names[column] for column in self.layout.kept}
+        left_out = {names[column]: reason for column, reason in self.layout.left_out.items()}
+        data = without_leaks(replace(data, left_out=left_out), kept, source)
+        for name in data.X.select_dtypes("category") if data.is_frame else ():
+            if name not in kept and (twins := two_spellings(data.X[name].cat.categories)):
                 raise LavaFixedError(
                     f'{source}, column "{name}": "{twins[0]}" and "{twins[1]}" look like one '
                     "category. Spell them alike, or --keep the column as it is."
                 )
         # A model trained without a header needs names only to remember which columns it took.
-        named = layout.needs_names or left_out or text
-        return replace(data, X=X, feature_names=names if named else None, left_out=left_out)
+        named = self._named or data.left_out or data.is_frame
+        return data if named else replace(data, feature_names=None)
 
-    def _check_caption(self) -> None:
-        """Refuse a row of totals at the end of a block, so that a model does not answer for it."""
-        assert self.request.model is not None and self.last_row is not None
-        known = set(self.request.model.classes.tolist()).union(*self.request.categories.values())
-        for cell, above in zip(
-            self.cells.rows(self.last_row, 1)[0], self.layout.cells, strict=False
-        ):
-            if _TOTAL.fullmatch(cell.rstrip(":")) and cell not in known and above.count(cell) < 2:
-                raise self._sums_up(self.last_row)
+    def _is_captioned(self, caption: re.Pattern[str]) -> bool:
+        """Whether the last sample holds a ``caption`` that is no ordinary value of its column."""
+        assert self.last_row is not None
+        *above, last = self.cells.rows(max(self.last_row - 1, 0), 1 + bool(self.last_row))
+        usual = self.request.known_texts.union(*above)
+        return any(
+            caption.fullmatch(cell) and cell not in usual and first_cells.count(cell) < 2
+            for cell, first_cells in zip(last, self.head.cells, strict=False)
+        )
 
-    def _sums_up(self, row: int) -> LavaFixedError:
-        return LavaFixedError(f"{self._where(row)} sums up the others. Remove it.")
+    def _sums_up(self) -> LavaFixedError:
+        return LavaFixedError(f"{self._where(self.last_row)} sums up the others. Remove it.")
 
-    def _check_totals(self, data: Data) -> None:
-        """Refuse a last row that sums up the others, by its caption or by its numbers."""
-        if self.last_row is None:
-            return
-        captioned = False
-        for column, cell in enumerate(self.cells.rows(self.last_row, 1)[0]):
-            if re.sub(r"\W+$", "", cell).casefold() in SUMMARIES:
-                name, is_text = self.layout.names[column], column in self.empty_text
-                once = is_text and (data.X[name] == cell).sum() == 1
-                captioned |= once or column in self.layout.left_out
-        X = data.X.select_dtypes(float).to_numpy() if data.is_frame else data.X
-        # No sum of positive numbers is less than they are, which spares adding up most tables.
-        X = X[:, np.abs(X[-1]) > np.abs(np.nan_to_num(X[:-1][:1000])).max(axis=0, initial=0)]
-        n_sums = (np.isclose(np.nansum(X[:-1], axis=0), X[-1]) & X[:-1].any(axis=0)).sum()
-        if captioned or (n_sums > 1 and len(X) > _LEAST_SUMMED_ROWS):
-            raise self._sums_up(self.last_row)
+
+def _ends_in_sums(data: Data) -> bool:
+    X = data.X.select_dtypes(float).to_numpy() if data.is_frame else data.X
+    # No sum of positive numbers is less than they are, which spares adding up most tables.
+    X = X[:, np.abs(X[-1]) > np.abs(np.nan_to_num(X[:-1][:1000])).max(axis=0, initial=0)]
+    n_sums = (np.isclose(np.nansum(X[:-1], axis=0), X[-1]) & X[:-1].any(axis=0)).sum()
+    return bool(n_sums > 1 and len(X) > _LEAST_SUMMED_ROWS)

@@ -1,5 +1,6 @@
 """What cells mean: a number, a category, or nothing."""
 
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
@@ -8,8 +9,14 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.model.cells import FEW_LEVELS, NO_CATEGORY, NO_NUMBER
+from lava_fixed_deploy.data.labels import spelling_key
+from lava_fixed_deploy.data.samples import Request
 
 Kind = Literal["number", "truth", "category"]
+
+TEXT_SQL = "nfc_normalize(trim(coalesce({0}, '')))"
+FILLED_SQL = "if(lower(trim({0})) IN ('" + "', '".join(sorted(NO_NUMBER)) + "'), NULL, trim({0}))"
+_TRUTH_SQL = "TRY_CAST(trim({0}) AS BOOLEAN)::DOUBLE"
 
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
 _QUANTITY = re.compile(
@@ -20,6 +27,8 @@ _GROUPED = r"[-+]?[1-9]\d{0,2}(%s\d{3})+(%s\d*)?"
 _THOUSANDS = {".": _GROUPED % (",", r"\."), ",": _GROUPED % (r"\.", ",")}
 """For each decimal mark, a number whose thousands are parted by the other mark."""
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+log = logging.getLogger(__name__)
 
 
 def is_number(cell: str) -> bool:
@@ -48,9 +57,10 @@ def kind_of(cells: list[str]) -> Kind:
     if not n_measured or len(names) > max(n_measured, 1) or len(names) > FEW_LEVELS:
         return "category"
     # Levels such as 2, 4 and "more", or "36 months" and "60 months": few, and all of them recur.
-    recurring = sum(cell in words for cell in cells) > max(2 * len(words), len(cells) / 20)
+    recurring = sum(cell in words for cell in cells) > 2 * len(words)
     few = n_measured <= min(FEW_LEVELS, len(cells) / 3)
-    return "category" if recurring and few else "number"
+    errors = any(word.startswith("#") for word in words)  # A spreadsheet's, such as #DIV/0!
+    return "category" if recurring and few and not errors else "number"
 
 
 def no_category(cells: list[str]) -> set[str]:
@@ -59,15 +69,79 @@ def no_category(cells: list[str]) -> set[str]:
     return NO_CATEGORY - {"NA"} if codes and min(map(len, cells)) == 2 else NO_CATEGORY
 
 
-def no_known_category(known: Sequence[str]) -> set[str]:
-    return NO_CATEGORY - set(known)
+def is_missing(column: Any) -> np.ndarray:
+    return ~np.isfinite(column) if column.dtype == float else column.isna()
 
 
-def categorical(cells: np.ndarray, empty: set[str]) -> Any:
-    import pandas as pd
+class Meanings:
+    """How each of a table's features is read, as far as its cells have shown."""
 
-    column = pd.Categorical(cells)
-    return column.remove_categories(sorted(empty.intersection(column.categories)))
+    def __init__(self, names: dict[int, str], kept: list[int], request: Request) -> None:
+        self.names, self.kept, self.request = names, kept, request
+        columns = list(names)
+        self.known = {columns[place]: known for place, known in request.categories.items()}
+        """The model's categories."""
+        self.kinds: dict[int, Kind] = dict.fromkeys(self.known, "category")
+        self.empty = {column: NO_CATEGORY - set(known) for column, known in self.known.items()}
+        """For each column of categories, the cells that count as empty."""
+        self.number_sql = ""
+
+    @property
+    def unknown(self) -> list[int]:
+        return [column for column in self.names if column not in self.kinds]
+
+    def learn_head(self, cells: list[list[str]], delimiter: str | None) -> None:
+        """From the first filled ``cells`` of all columns, which also give the decimal mark."""
+        for column in self.unknown:
+            self.learn(column, cells[column])
+        if self.request.decimal:
+            self.number_sql = marked_number_sql(self.request.decimal)
+        else:
+            numbers = {self.names[c]: cells[c] for c in self.kinds if self.kinds[c] == "number"}
+            self.number_sql = number_sql(numbers, delimiter, self.request.name)
+
+    def learn(self, column: int, cells: list[str]) -> bool:
+        """Choose how to read a column by its filled ``cells``, and say if that is a change."""
+        if not cells:
+            return False
+        kind, before = kind_of(cells), self.kinds.get(column)
+        if column in self.kept and any(map(is_word, cells)):
+            kind = "category"
+        if kind == "category" and self.request.model:
+            kind = before or "number"
+        if kind == "category":
+            self.empty[column] = no_category(cells)
+            if any(map(is_number, cells)):
+                log.warning(
+                    '%s: "%s" mixes numbers with text such as "%s", and is read as categories.',
+                    self.request.name,
+                    self.names[column],
+                    next(filter(is_word, cells))[:40],
+                )
+        self.kinds[column] = kind
+        return kind != before
+
+    def sql(self, column: int) -> str:
+        forms = {"number": self.number_sql, "truth": _TRUTH_SQL, "category": TEXT_SQL}
+        return forms[self.kinds.get(column, "number")]
+
+    def values(self, column: int, found: np.ndarray) -> Any:
+        """What its `sql` has ``found``, as floats or as pandas's categories."""
+        if column not in self.empty:
+            return np.ma.filled(found, np.nan)
+        import pandas as pd
+
+        index, texts = pd.factorize(found)
+        spelt = _respelt(texts.tolist(), self.known.get(column, ()))
+        levels = pd.Categorical([None if text in self.empty[column] else text for text in spelt])
+        return levels[index]
+
+
+def _respelt(texts: list[str], known: Sequence[str]) -> list[str]:
+    """Programs save one category as 2 or 2.0, and another as True or TRUE."""
+    spellings = {spelling_key(text): text for text in reversed(known)}
+    exact = NO_CATEGORY.union(known)
+    return [text if text in exact else spellings.get(spelling_key(text), text) for text in texts]
 
 
 def number_sql(columns: dict[str, list[str]], delimiter: str | None, source: str) -> str:
@@ -108,10 +182,11 @@ def two_readings(place: str, cell: str) -> LavaFixedError:
     )
 
 
-def not_a_number(place: str, cell: str, decimal: str | None) -> LavaFixedError:
-    if not decimal and re.fullmatch(r"[-+]?(\d+[.,]\d+|[1-9]\d{0,2}([.,]\d{3})+[.,]\d+)", cell):
+def not_a_number(place: str, cell: str, request: Request) -> LavaFixedError:
+    marked = re.fullmatch(r"[-+]?(\d+[.,]\d+|[1-9]\d{0,2}([.,]\d{3})+[.,]\d+)", cell)
+    if marked and not request.decimal:
         return two_readings(place, cell)
     return LavaFixedError(
         f'{place}: "{cell[:40]}" is not a number. Correct it, empty the cell, or --ignore the '
-        "column."
+        "column." + " If it holds categories, --keep it." * (request.model is None)
     )
