@@ -146,7 +146,8 @@ class Survey:
         margin = high / 20 - low / 20
         apart = (tally[_HIGHEST] + margin < low) | (tally[_LOWEST] - margin > high)
         apart &= judged & (not_zero >= _VERY_MANY_VALUES)
-        return off | (apart & (2 * apart.sum() >= max(n_heard, 4)))
+        shrunk = (tally[_LOWEST] >= 0) & (tally[_HIGHEST] < low / 2)
+        return off | (apart & (shrunk | (2 * apart.sum() >= max(n_heard, 4))))
 
     def other_scale(self) -> str | None:
         """In words, with both ranges, if the samples are plainly on another scale."""

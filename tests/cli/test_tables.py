@@ -95,6 +95,8 @@ def test_a_small_factor_is_refused_and_one_class_alone_is_not(run):
     table[:50].to_csv("setosa.csv", index=False)
     assert "another scale" in run("predict model.npz inches.csv").err
     assert run("predict model.npz setosa.csv").status == 0
+    (table / [4, 1, 1, 1]).to_csv("one.csv", index=False)
+    assert '"sepal length (cm)" runs from 1.075' in run("predict model.npz one.csv").err
 
 
 def test_other_units_around_zero_are_refused_and_faults_are_not(run):
