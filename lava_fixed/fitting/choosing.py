@@ -1,6 +1,6 @@
 """Choosing a dense layer's neurons, their number, the scaling and the readout's penalty.
 
-Up to four teams of neurons grow, each with its own quarter of the rows held out. Those rows say
+Teams of neurons grow, each with a quarter of the rows held out. Those rows say
 which scaling is better and when more neurons stop helping. Where a small team is enough, several
 are joined, since their luck then averages out, as that of a forest's trees does.
 """
@@ -27,6 +27,7 @@ from lava_fixed.settings import USUAL_NEURONS, ClassifierSettings
 from lava_fixed.simulator.steady import SparseNeurons, Staircase
 
 _FOLDS = 4
+_MOST_TEAMS = 8
 _MOST_ROWS = 20_000
 """Neurons are chosen on so many rows at most. The readout is fitted on all."""
 _FEWEST_ROWS = 20
@@ -41,6 +42,8 @@ _SCALING_NEURONS = 24
 _PATIENCE = 3
 """Rounds without a lower validation loss."""
 _NO_GAIN = 1e-3
+_PENALTY_MARGIN = 1.4
+"""The last fit runs to its end, where a team's stops early, which is a penalty in itself."""
 _THRESHOLD = 512
 """Lower leaves gentle ramps no weights to round to; higher, steep ones no room for their bias."""
 _ORBIT_SHAPE = (32, 2048)
@@ -83,17 +86,17 @@ def choose_layer(
         scaling, sizes = _race(rivals, _sizes(most), bar.update)
         n_teams = math.ceil(most / sizes[-1])
         if settings.n_neurons is None:
-            n_teams = min(round(most / sizes[-1]), _FOLDS)
+            n_teams = min(round(most / sizes[-1]), _MOST_TEAMS)
         teams = [*rivals[scaling], *(team(scaling, n) for n in range(n_racing, n_teams))][:n_teams]
         for done, size in enumerate(sizes):
             _grow([each for each in teams if len(each.rounds) == done], size)
             bar.update()
 
-    rounds = [kept for each in teams for kept in each.rounds[: len(sizes)]]
-    neurons = SparseNeurons(*(np.concatenate(part)[:most] for part in zip(*rounds, strict=True)))
+    joined = [each.rounds[len(sizes) - 1] for each in teams]
+    neurons = SparseNeurons(*(np.concatenate(part)[:most] for part in zip(*joined, strict=True)))
     # Teams say much the same, so each of their weights is the smaller for there being several.
     penalties = [each.penalties[: len(sizes) + 1][-1] for each in teams]
-    penalty = 2 * np.exp(np.log(penalties).mean()) * len(neurons.taps) / sizes[-1]
+    penalty = _PENALTY_MARGIN * np.exp(np.log(penalties).mean()) * len(neurons.taps) / sizes[-1]
     counts = neurons.counts(scaled[scaling], design.staircase)
     variance = np.var(counts[:, :: len(rows) // 2048 + 1], axis=1).mean() / settings.n_steps**2
     layer = _layer(settings, design, neurons, centres[scaling])
@@ -161,7 +164,7 @@ def _sizes(most: int) -> list[int]:
 def _race(
     rivals: list[list[Team]], sizes: list[int], on_round: Callable[[], object]
 ) -> tuple[int, list[int]]:
-    """The better scaling, and a team's sizes up to that of the lowest validation loss."""
+    """The better scaling, and a team's sizes up to just past that of the lowest validation loss."""
     losses = {scaling: [0.0] for scaling in range(len(rivals))}
     for size in sizes:
         # Teams drop out as they grow too large for all of them to be kept.
@@ -179,7 +182,8 @@ def _race(
             losses = {best: losses[best]}
             if len(found) - n_rounds >= _PATIENCE:
                 break
-    return best, sizes[:n_rounds]
+    # Joined teams bear a little more detail than one alone does.
+    return best, sizes[: n_rounds + 1]
 
 
 def _grow(teams: list[Team], size: int) -> None:

@@ -2,7 +2,8 @@
 
 A round draws candidates around the rows that the team still gets wrong, and keeps those that a
 Newton step of the logistic loss would gain most from, given the neurons that it has: orthogonal
-least squares, weighted by the loss's curvature. Arrays have the rows last.
+least squares, weighted by the loss's curvature. It takes more than it has room for, and then drops
+those, old or new, that the rest can best do without. Arrays have the rows last.
 """
 
 from collections.abc import Callable
@@ -14,8 +15,19 @@ from scipy.linalg import solve_triangular
 from lava_fixed.fitting.candidates import Design, draw_candidates
 from lava_fixed.simulator.steady import SparseNeurons
 
-_CANDIDATES = 600
-_JUDGING_ROWS = 1536
+SPARE = 0
+SP2 = 0
+PER = 99
+LOW = 100
+_CANDIDATES = (600, 1500)
+"""In a round, at least and at most. Few rows cannot tell more than the least apart."""
+_CANDIDATES_PER_ROW = 0.4
+_GUIDED_EVERY = 4
+_SHORT_LIST = 10
+"""Candidates whose exact gain is worked out, for each one that is kept."""
+_SPARE_SHARE = 0.3
+"""Of a team: what a round adds beyond its size, and then takes away again."""
+_JUDGING_ROWS = 3072
 """Candidates are compared on so many rows, drawn mostly from the hard ones."""
 _FIRST_PENALTY = 0.3
 _PENALTIES = (0.003, 300)
@@ -57,6 +69,7 @@ class Team:
         self._targets = np.float32(self._labels.y_index == np.arange(labels.n_classes)[:, None])
 
         self.rounds: list[SparseNeurons] = []
+        """The whole team after each round."""
         self.losses = [0.0]
         """After each round, following a zero."""
         self.penalties = [_FIRST_PENALTY]
@@ -71,7 +84,8 @@ class Team:
 
     def grow(self, n_neurons: int) -> None:
         """Add neurons until there are so many."""
-        n_kept = n_neurons + 1 - len(self._counts)
+        n_spare = int(_SPARE_SHARE * n_neurons)
+        n_kept = n_neurons + n_spare + 1 - len(self._counts)
         chances = _softmax(self._logits)
         errors, doubt = self._targets - chances, 1 - np.square(chances).sum(axis=0) + 1e-4
         hardness = self._weight * (np.sqrt(np.square(errors).sum(axis=0)) + doubt + 1e-3)
@@ -82,13 +96,20 @@ class Team:
         candidates = self._draw(rows, errors, curvature, hardness[rows] / odds, n_kept)
         best, factor = self._pick(candidates, rows, errors, curvature, n_kept)
         kept = SparseNeurons(*(part[best] for part in candidates))
-        self.rounds.append(kept)
+        neurons = SparseNeurons(*map(np.concatenate, zip(*self.rounds[-1:], kept, strict=True)))
         used = kept.weights != 0
         np.add.at(self._uses, kept.taps, used / used.sum(axis=1, keepdims=True).clip(1))
         self._counts = np.vstack([self._counts, self._count(kept, self._inputs)])
         self._judge_counts = np.vstack([self._judge_counts, self._count(kept, self._judge_inputs)])
         self._readout = np.hstack([self._readout, np.zeros((len(errors), n_kept), np.float32)])
-        self._refit(factor, chances)
+        root = solve_triangular(factor, np.eye(len(factor)), lower=True)
+        inverse = root.T @ root
+        self._refit(inverse, chances)
+        if n_spare:
+            stay, inverse = self._prune(inverse, n_spare)
+            neurons = SparseNeurons(*(part[stay[1:]] for part in neurons))
+            self._refit(inverse, _softmax(self._logits))
+        self.rounds.append(neurons)
         self._judge()
 
     def _count(self, neurons: SparseNeurons, inputs: np.ndarray) -> np.ndarray:
@@ -108,7 +129,8 @@ class Team:
         hardness: np.ndarray,
         n_kept: int,
     ) -> SparseNeurons:
-        inputs, rng, n = self._inputs[rows], self._rng, max(_CANDIDATES, 6 * n_kept)
+        inputs, rng = self._inputs[rows], self._rng
+        n = max(int(np.clip(len(self._inputs) * _CANDIDATES_PER_ROW, *_CANDIDATES)), 6 * n_kept)
         centred = inputs.astype(np.float32)
         centred -= curvature @ centred / curvature.sum()
         spread = np.sqrt(curvature @ np.square(centred) / curvature.sum())
@@ -116,7 +138,7 @@ class Team:
         # Equal parts: any input, those that proved useful, and those that go with the errors.
         favour = _shares(self._varies) + _shares(self._uses) + _shares((pulls**4).max(axis=0))
         anchors = rng.choice(len(rows), n, p=_shares(hardness))
-        guides = np.where(np.arange(n) % 2, self._labels.y_index[rows[anchors]], -1)
+        guides = np.where(np.arange(n) % _GUIDED_EVERY, -1, self._labels.y_index[rows[anchors]])
         favour = favour if self._varies.any() else np.ones(len(spread))
         return draw_candidates(
             self.design, self.centres, inputs, anchors, pulls, guides, favour, rng
@@ -136,14 +158,14 @@ class Team:
         # Each input picked from many can gain about this much by luck alone.
         fan_in = np.count_nonzero(candidates.weights, axis=1).clip(1)
         luck = np.square(errors).sum() / curvature.sum() / len(errors)
-        price = luck * fan_in * np.log(len(self._uses) / fan_in)
+        price = luck / 2 * fan_in * np.log(len(self._uses) / fan_in)
 
         # A short list by what each would gain alone, since the exact gains cost far more.
         slopes, mean = new @ errors.T, new @ curvature / curvature.sum()
         energy = np.einsum("ij,ij,j->i", new, new, curvature) - mean**2 * curvature.sum()
         alone = np.square(slopes - np.outer(mean, errors.sum(axis=1))).sum(axis=1)
         alone = alone / (energy.clip(0) + penalty) - price
-        listed = np.argsort(-alone, kind="stable")[: max(4 * n_kept, 60)]
+        listed = np.argsort(-alone, kind="stable")[: _SHORT_LIST * max(n_kept, 15)]
 
         old = self._counts[:, rows]
         old_slopes = old @ errors.T - (self._readout * self._penalty()).T
@@ -168,16 +190,35 @@ class Team:
         grown = np.block([[factor, corner], [shared[:, best].T, np.tril(steps[:, best].T)]])
         return listed[best], grown
 
-    def _refit(self, factor: np.ndarray, chances: np.ndarray) -> None:
+    def _prune(self, inverse: np.ndarray, n_dropped: int) -> tuple[np.ndarray, np.ndarray]:
+        """Drop the neurons whose work the others can best take over.
+
+        Gives which rows of counts stay, and their ``inverse`` of the curvature.
+        """
+        readout, left = self._readout.astype(float), inverse.diagonal().copy()
+        stay, steps = np.ones(len(inverse), bool), np.zeros((n_dropped, len(inverse)))
+        for place, step in enumerate(steps):
+            loss = np.einsum("ij,ij->j", readout, readout) / np.maximum(left, 1e-12)
+            index = 1 + int(np.where(stay, loss, np.inf)[1:].argmin())
+            step[:] = (inverse[index] - steps[:place, index] @ steps[:place]) / left[index] ** 0.5
+            readout -= np.outer(readout[:, index] / step[index], step)
+            left -= step**2
+            stay[index] = False
+        self._counts, self._judge_counts = self._counts[stay], self._judge_counts[stay]
+        self._readout = readout[:, stay].astype(np.float32)
+        self._logits = self._readout @ self._counts
+        return stay, (inverse - steps.T @ steps)[np.ix_(stay, stay)]
+
+    def _refit(self, inverse: np.ndarray, chances: np.ndarray) -> None:
         """A few conjugate-gradient steps from the last readout. A full fit would be no better."""
-        inverse = solve_triangular(factor, np.eye(len(factor)), lower=True).astype(np.float32)
+        inverse = inverse.astype(np.float32)
         penalty, weight = self._penalty(), self._weight
         direction = last_slope = np.zeros_like(self._readout)
         last_size = np.inf
         for done in range(_READOUT_PASSES):
             chances = _softmax(self._logits) if done else chances
             slope = ((self._targets - chances) * weight) @ self._counts.T - self._readout * penalty
-            step = slope @ inverse.T @ inverse
+            step = slope @ inverse
             kept = max(float(np.vdot(step, slope - last_slope)) / last_size, 0)
             direction = step + kept * direction
             last_slope, last_size = slope, float(np.vdot(step, slope)) + 1e-20
