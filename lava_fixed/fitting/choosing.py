@@ -42,6 +42,9 @@ _SCALING_NEURONS = 24
 _PATIENCE = 3
 """Rounds without a lower validation loss."""
 _NO_GAIN = 1e-3
+_LUCK = 2
+"""Roughly in standard errors of a validation loss."""
+_JOINABLE_NEURONS = 60
 _PENALTY_MARGIN = 1.4
 """The last fit runs to its end, where a team's stops early, which is a penalty in itself."""
 _THRESHOLD = 512
@@ -177,6 +180,9 @@ def _race(
             losses[scaling].append(losses[scaling][-1] + float(change))
         best = min(losses, key=lambda scaling: min(losses[scaling][1:]))
         found = np.array(losses[best][1:])
+        # Joined teams do better than their losses say, so a larger one must win by more than luck.
+        luck = _LUCK * abs(found.min()) / math.sqrt(rivals[best][0].n_judges)
+        found += luck * (np.array(sizes[: len(found)]) > _JOINABLE_NEURONS)
         n_rounds = int(np.argmax(found <= found.min() + _NO_GAIN)) + 1
         if size >= _SCALING_NEURONS:
             losses = {best: losses[best]}

@@ -65,6 +65,7 @@ class Team:
         judges = held_out if held_out.any() else ~held_out
         self._inputs, self._labels = inputs[~held_out], labels.of(~held_out)
         self._judge_inputs, self._judge_labels = inputs[judges], labels.of(judges)
+        self.n_judges = len(self._judge_inputs)
         self._weight = self._labels.weight.astype(np.float32)
         self._targets = np.float32(self._labels.y_index == np.arange(labels.n_classes)[:, None])
 
