@@ -33,7 +33,7 @@ def measure_activity(network: Network, inputs: np.ndarray) -> Activity:
     def count_input_spikes(block: slice) -> np.ndarray:
         return layer.encoder.totals(inputs[block]).sum(axis=0)
 
-    block_size = (1 << 20) // (layer.n_features * layer.n_steps) + 1
+    block_size = (1 << 20) // (layer.geometry.n_features * layer.n_steps) + 1
     per_feature = sum(map_blocks(count_input_spikes, len(inputs), block_size)) / len(inputs)
     spikes: list[int] = []
     if spiking:

@@ -1,5 +1,6 @@
 """The scikit-learn estimators."""
 
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
@@ -21,6 +22,8 @@ from lava_fixed.limits import MAX_CLASSES, MAX_FEATURES, check_size
 from lava_fixed.model import Model
 from lava_fixed.model.cells import as_table, as_text, distinct
 from lava_fixed.model.columns import flat
+from lava_fixed.model.series import as_series
+from lava_fixed.model.stream import Stream
 from lava_fixed.model.survey import Intake
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed.settings import ClassifierSettings, LayerSettings
@@ -29,6 +32,7 @@ from lava_fixed.simulator import LayerSimulator
 
 class _FixedWeightEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     random_state: Any
+    takes_series: Callable[[], bool]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -44,6 +48,12 @@ class _FixedWeightEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         """``X`` as a frame, rows or images, with its columns checked against those of `fit`."""
         if not reset and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+        if self.takes_series():
+            series = as_series(X)
+            if reset:
+                self.__dict__.pop("feature_names_in_", None)
+                self.n_features_in_ = series.shape[2]
+            return series
         # scikit-learn's checks take longer than a small sample's whole simulation.
         names = getattr(self, "feature_names_in_", None)
         plain = type(X) is np.ndarray and X.dtype.kind in "fiu" and X.ndim > 1 and X.size > 0
@@ -89,7 +99,7 @@ class FixedWeightLayer(_FixedWeightEstimator, LayerSettings):
         X = self._samples(X, reset=True)
         data = training.prepare(self, X, np.zeros(len(X), int), np.ones(len(X)))
         self.layer_ = training.fit_layer(self, data, self._seed())
-        self.scaler_, self._image_shape = data.scaler, data.shape
+        self.scaler_, self._image_shape, self._form = data.scaler, data.shape, data.form
         self._intake = Intake(data.columns, data.scaler, self._names(), images=bool(data.shape))
         self._simulator = LayerSimulator(self.layer_)
         self._n_features_out = self.layer_.n_counts
@@ -98,6 +108,8 @@ class FixedWeightLayer(_FixedWeightEstimator, LayerSettings):
     def transform(self, X: Any) -> np.ndarray:
         """The counts, int32 (n_samples, n_counts)."""
         X = self._samples(X)
+        if form := self._form:
+            return self._simulator.counts(form.inputs(form.values(X), self._intake.inputs))
         columns, names = self._intake.columns, self._intake.names
         values = columns.read(flat(X, columns, self.layer_, self._image_shape), names)
         return self._simulator.counts(self._intake.inputs(values))
@@ -118,7 +130,8 @@ class FixedWeightClassifier(ClassifierMixin, _FixedWeightEstimator, ClassifierSe
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "FixedWeightClassifier":
         """Fit on a table, or on images (n_samples, rows, columns[, channels]).
 
-        A table is a frame or an array of rows, and may hold categories and empty cells.
+        A table is a frame or an array of rows, and may hold categories and empty cells. With a
+        series preset, ``X`` is (n_samples, steps[, channels]), or a list of series of any lengths.
         """
         self.check_settings()
         X = self._samples(X, reset=True)
@@ -131,8 +144,18 @@ class FixedWeightClassifier(ClassifierMixin, _FixedWeightEstimator, ClassifierSe
         data = data._replace(weight=_checked_weights(weight, len(weight)))
         scaler, network, origin = training.fit_network(self, data, len(classes), self._seed())
         names, label_name = self._names(), label_name if isinstance(label_name, str) else None
+        series = bool(data.form and data.form.pads), self.hop and int(self.hop)
         model = Model(
-            network, scaler, classes, names, label_name, origin, None, data.shape, data.columns
+            network,
+            scaler,
+            classes,
+            names,
+            label_name,
+            origin,
+            None,
+            data.shape,
+            data.columns,
+            *series,
         )
         return self._adopt(model)
 
@@ -161,6 +184,11 @@ class FixedWeightClassifier(ClassifierMixin, _FixedWeightEstimator, ClassifierSe
         """What the readout sees: the counts, int32 (n_samples, n_counts)."""
         X = self._samples(X)
         return self.model_.simulator.counts(self.model_.inputs(X))
+
+    def stream(self) -> Stream:
+        """Feed it a signal block by block, and get decisions. The model needs a ``hop``."""
+        check_is_fitted(self)
+        return Stream(self.model_)
 
     def save(self, path: PathLike) -> None:
         """Write the model file, atomically. `load` reads it."""

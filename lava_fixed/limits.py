@@ -5,9 +5,13 @@ from lava_fixed.values import Whole
 
 MAX_FEATURES = 1 << 20
 MAX_STEPS = 4096
+MAX_CHANNELS = 2048
+MAX_SERIES_VALUES = 1 << 29
+"""Of series of unequal length, each padded to the longest."""
 MAX_FILTERS = 1 << 16
 """Neurons of a dense layer, or filters of a convolutional one."""
 MAX_CHOSEN_NEURONS = 1024
+MAX_SERIES_NEURONS = 1 << 13
 MAX_NEURONS = 1 << 22
 MAX_WEIGHTS = 1 << 25
 """In the fixed layer, and again in the readout."""
@@ -21,6 +25,8 @@ MAX_FILE_BYTES = 1 << 30
 MAX_THRESHOLD = (1 << 16) - 1
 
 STEPS = Whole(1, MAX_STEPS)
+SERIES_STEPS = Whole(1, (1 << 16) - 1)
+"""A count fits 16 bits."""
 SIDES = Whole(1, MAX_FEATURES)
 BITS = Whole(2, 8)
 SEEDS = Whole(0, 2**32 - 1)

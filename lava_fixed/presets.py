@@ -6,6 +6,7 @@ from typing import Any
 # are nearly alike for all inputs, so the readout must be free to take small differences: a large C.
 _ADDERS = {"element": "adder", "scaling": "minmax", "centred": False, "C": 100.0}
 _IMAGE = {"kernel_size": "auto", "voltage_decay": 0, "weight_bits": 4, "C": 0.1}
+_SERIES = {"encoder": "delayed", "readout_bits": 8}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper-iris": {**_ADDERS, "n_neurons": 3, "max_spikes": 312, "n_steps": 512, "C": 10_000.0},
@@ -14,4 +15,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "image-small": {**_IMAGE, "n_neurons": 16, "n_steps": 4},
     "image": {**_IMAGE, "n_neurons": 32, "n_steps": 8},
     "image-large": {**_IMAGE, "n_neurons": 256, "n_steps": 8, "shift": 1, "readout_bits": 8},
+    "series-small": {**_SERIES, "n_neurons": 256},
+    "series": {**_SERIES, "n_neurons": 1024},
+    "series-large": {**_SERIES, "n_neurons": 4096},
 }

@@ -12,8 +12,13 @@ from lava_fixed.values import Choice, Flag, Number, Sizes, Whole
 
 USUAL_NEURONS = 250
 BLIND_C = 0.05
+SERIES_WEIGHT_BITS = 3
 Pair = int | tuple[int, int]
 _SIDES = Sizes(limits.SIDES, "3 or 9x1")
+_NOT_FOR_SERIES = (
+    *("n_steps", "max_spikes", "element", "threshold", "current_decay", "voltage_decay", "scaling"),
+    *("image_shape", "kernel_size", "stride", "pool", "brightness", "draw", "shift"),
+)
 
 
 class Setting(NamedTuple):
@@ -59,9 +64,10 @@ class LayerSettings:
     )
     encoder: str | None = setting(
         None,
-        Choice(("graded", "regular", "poisson")),
+        Choice(("graded", "regular", "poisson", "delayed")),
         "`graded` sends an input's value at every step, and is what chosen neurons take. "
-        "`regular`, the default for all others, spaces its spikes evenly; `poisson` draws them.",
+        "`regular`, the default for all others, spaces its spikes evenly; `poisson` draws them. "
+        "`delayed` takes each sample for a series, and sends its recent past.",
     )
     element: str = setting(
         "lif",
@@ -129,6 +135,18 @@ class LayerSettings:
         "Give a convolution a filter for each channel's overall brightness. The others see only "
         "contrast.",
     )
+    window: int | None = setting(
+        None,
+        limits.SERIES_STEPS,
+        "The steps of a series. By default, those of the training series or, where their lengths "
+        "differ, half as many again as the longest has.",
+    )
+    hop: int | None = setting(
+        None,
+        limits.SERIES_STEPS,
+        "The steps from one window to the next. It makes a model for streams, which learns from a "
+        "log with a row for each step.",
+    )
     random_state: Any = setting(
         0, _Seed(*limits.SEEDS), "Seeds the weights and the Poisson encoder."
     )
@@ -142,12 +160,28 @@ class LayerSettings:
         for name, default, values, _ in self.declared():
             if (value := getattr(self, name)) is not None or default is not None:
                 values.check(name, value)
+        if self.takes_series():
+            self._check_series_settings()
+        elif self.window is not None or self.hop is not None:
+            raise LavaFixedError("window and hop belong to series. Start from the preset series.")
         if self.max_spikes is not None:
             check_integer("max_spikes", self.max_spikes, 1, self.n_steps)
         if self.kernel_size is None and (self.stride is not None or self.pool is not None):
             raise LavaFixedError("stride and pool belong to a convolution. Set kernel_size too.")
         if not self.chooses() and self.encoder == "graded":
             raise LavaFixedError("The graded encoder is for chosen neurons, not for a blind draw.")
+
+    def takes_series(self) -> bool:
+        return self.encoder == "delayed"
+
+    def _check_series_settings(self) -> None:
+        for name, default, *_ in self.declared():
+            if name in _NOT_FOR_SERIES and str(getattr(self, name)) != str(default):
+                raise LavaFixedError(f"{name} has no meaning for series. Leave it unset.")
+        if self.hop is not None and self.window is None:
+            raise LavaFixedError("hop parts the windows of a log. Set window too.")
+        if self.weight_bits is not None:
+            check_integer("For series, weight_bits", self.weight_bits, 2, SERIES_WEIGHT_BITS)
 
     def chooses(self) -> bool:
         """Whether labels choose the neurons. A layer by itself sees no labels."""
@@ -174,7 +208,8 @@ class ClassifierSettings(LayerSettings):
         None,
         Number(1e-12, 1e12),
         "The inverse of the readout's L2 penalty, as in logistic regression. By default it is "
-        "chosen with the neurons, or 0.05 for a blind draw.",
+        "chosen with the neurons, or 0.05 for a blind draw. For series it is that of ridge "
+        "regression, and is chosen by leaving each sample out.",
     )
     class_weight: dict[Any, float] | str | None = setting(
         None,

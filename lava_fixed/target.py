@@ -48,6 +48,11 @@ class Support(NamedTuple):
     advice: str = ""
 
     def check(self, layer: Layer) -> None:
+        if layer.encoder.kind == "delayed" and "delayed" not in self.encoders:
+            raise LavaFixedError(
+                f"{self.target} cannot take a model of series yet. The simulator, Lava, NetX and "
+                "NIR can."
+            )
         for part, kinds, noun, setting in (
             (layer.encoder, self.encoders, "encoders", "encoder"),
             (layer.geometry, self.geometries, "layers", "kernel_size"),

@@ -8,6 +8,7 @@ from lava_fixed.bounds import layer_bounds
 from lava_fixed.model import Model
 from lava_fixed.model.scaler import Scaler
 from lava_fixed.network import Layer, Network
+from lava_fixed.network.delays import DelayEncoder
 from lava_fixed.network.elements import LIF, Adder
 from lava_fixed.network.encoders import RATE_ENCODERS, GradedEncoder
 from lava_fixed.network.geometries import Convolution, Dense
@@ -100,6 +101,30 @@ def graded_network(seed, **fixed):
     bias = (threshold // 4 - usual).clip(-2048, 2047)
     lif = replace(layer.element, threshold=threshold, bias=bias)
     return Network(replace(layer, encoder=encoder, weights=weights, element=lif), network.readout)
+
+
+def delayed_network(seed, **fixed):
+    """A small network for series. Neighbours may share a filter, and a filter may have no tap."""
+    rng = np.random.default_rng(seed)
+    n_steps = fixed.pop("n_steps", rng.choice([1, 2, 9, 31, 32, 33, 70]))
+    n_channels, n_taps = rng.integers(1, 4), rng.choice([2, 4, 7, 24])
+    network = random_network(seed, element="lif", convolutional=False, **fixed)
+    n_neurons = network.layer.n_neurons
+    encoder = DelayEncoder(
+        n_steps,
+        centres=rng.choice([0, 255, 128, 77], n_channels),
+        taps=rng.integers(0, (3, n_channels, n_steps), (n_taps, 3)) // (1, 1, rng.integers(1, 4)),
+        mean_bits=rng.integers(0, 8),
+    )
+    weights = rng.integers(-4, 4, (n_neurons, n_taps)) // rng.choice([1, 4], (n_neurons, 1))
+    weights *= rng.random(weights.shape) < rng.choice([0.3, 1])
+    weights[np.abs(weights).cumsum(axis=1) > 16] = 0
+    weights[0] = [1, -1, *[0] * (n_taps - 2)]  # NetX needs weights of both signs.
+    weights = weights[np.maximum.accumulate(np.arange(n_neurons) * rng.integers(0, 2, n_neurons))]
+    frames = encoder.frames(rng.integers(0, 256, (1, n_steps * n_channels), dtype=np.uint8))[0]
+    bias = -(frames[rng.integers(0, n_steps, n_neurons)] * weights).sum(axis=1).clip(-2047, 2047)
+    layer = Layer(encoder, Dense(n_taps), weights, 3, LIF(0, bias, 4096, 4095))
+    return Network(layer, network.readout)
 
 
 def random_inputs(network, n_samples, seed=0):

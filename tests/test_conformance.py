@@ -1,12 +1,14 @@
 """What every digital target must do: give the specified spikes and scores, whatever the batch."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy.targets import open_target
 from lava_fixed_deploy.verification import specified_run
-from tests.networks import graded_network, model_of, random_inputs, random_network
+from tests.networks import delayed_network, graded_network, model_of, random_inputs, random_network
 
 NETWORKS = {
     "dense": {"encoder": "regular", "element": "lif", "convolutional": False, "n_filters": 13},
@@ -15,11 +17,18 @@ NETWORKS = {
 }
 
 
-@pytest.mark.parametrize("kind", [*NETWORKS, "graded"])
-@pytest.mark.parametrize("name", ["sim", "lava", "netx", "rtl"])
+CASES = [
+    *product(["sim", "lava", "netx", "rtl"], [*NETWORKS, "graded"]),
+    *product(["sim", "lava", "netx"], ["delayed"]),
+]
+
+
+@pytest.mark.parametrize(("name", "kind"), CASES)
 def test_a_target_meets_the_specification(name, kind):
     if kind == "graded":
         network = graded_network(7, n_steps=8, n_features=9, n_filters=13, threshold=512)
+    elif kind == "delayed":
+        network = delayed_network(7, n_steps=35, n_filters=13)
     else:
         network = random_network(7, n_steps=8, **NETWORKS[kind])
     inputs = random_inputs(network, 12)

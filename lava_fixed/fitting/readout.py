@@ -54,7 +54,8 @@ def fit_logistic(
     weight = np.ones(len(counts)) if sample_weight is None else sample_weight
     share, y_index = weight / weight.sum(), np.array(y_index, np.int64)
     with one_blas_thread():
-        mean, spread = _moments(counts, share)
+        mean, variance = moments(counts, share)
+        spread = float(np.mean(variance).clip(0) ** 0.5) or 1.0
         penalty = spread**2 / (C * weight.sum())
         whiten = _whitener(_centred_sample(counts, mean, share), penalty)
 
@@ -90,7 +91,7 @@ def quantize(
     weight = np.ones(len(counts)) if sample_weight is None else sample_weight
     share, top = weight / weight.sum(), (1 << bits - 1) - 1
     with one_blas_thread():
-        mean, _ = _moments(counts, share)
+        mean, _ = moments(counts, share)
         scale = _best_scale(readout.weights, top)
         exact = readout.weights.T / scale
         columns = np.ascontiguousarray(_centred_sample(counts, mean, share).T)
@@ -109,6 +110,14 @@ def quantize(
     return Readout(rounded.T.astype(np.int8), np.rint(intercept).astype(np.int64), bits, scale)
 
 
+def round_plainly(readout: FloatReadout, mean: np.ndarray, bits: int) -> Readout:
+    """Round each weight by itself, and keep the scores of the ``mean`` counts."""
+    scale = max(float(np.abs(readout.weights).max()) / ((1 << bits - 1) - 1), 1e-9)
+    rounded = np.rint(readout.weights / scale)
+    intercept = readout.logits(mean) / scale - rounded @ mean
+    return Readout(rounded.astype(np.int8), np.rint(intercept).astype(np.int64), bits, scale)
+
+
 def one_blas_thread() -> AbstractContextManager[object]:
     """So that sums are taken in one order, whatever the number of cores."""
     return _blas().limit(limits=1)
@@ -119,8 +128,8 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _moments(counts: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each column's mean, and the root of the columns' mean variance."""
+def moments(counts: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and variance."""
 
     def sums(block: slice) -> np.ndarray:
         # From the first row, so that a constant column has a variance of exactly zero.
@@ -129,7 +138,7 @@ def _moments(counts: np.ndarray, share: np.ndarray) -> tuple[np.ndarray, float]:
 
     block_size = _BLOCK_VALUES // counts.shape[1] + 1
     mean, square = np.asarray(sum(map_blocks(sums, len(counts), block_size)))
-    return counts[0] + mean, float(np.mean(square - mean**2).clip(0) ** 0.5) or 1.0
+    return counts[0] + mean, square - mean**2
 
 
 def _centred_sample(counts: np.ndarray, mean: np.ndarray, share: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from lava_fixed.plumbing.threads import map_blocks
 _BLOCK_VALUES = 1 << 21
 _TAIL_KNOTS = 5
 """Of a rank scaler: about 2% of the values."""
+_STRIDE_BITS = 8
 _GAP = 2
 """A value is a stray if it would stretch the range so many times by itself."""
 
@@ -45,6 +46,17 @@ def straightened(rank: Scaler) -> Scaler:
     knots = _between(*ends, LEVELS / FULL_SCALE)
     knots[:, :1], knots[:, -1:] = lowest, highest
     return Scaler(knots)
+
+
+def fit_channel_scaler(steps: np.ndarray) -> Scaler:
+    """A straight scale for each column, which a chip can apply exactly to whole numbers.
+
+    Its knots are ``(low + stride * level) * 2**exponent``, with a whole ``low`` and ``stride``.
+    """
+    low, high = np.array([_range_without_strays(column) for column in steps.T], float).T[..., None]
+    exact = high / FULL_SCALE - low / FULL_SCALE
+    unit = np.ldexp(1.0, np.maximum(np.frexp(exact)[1] - _STRIDE_BITS, -1022))
+    return Scaler((np.floor(low / unit) + np.ceil(exact / unit) * LEVELS) * unit)
 
 
 def _knots(X: np.ndarray, scaling: str, sample_weight: np.ndarray) -> np.ndarray:

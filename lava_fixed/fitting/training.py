@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.fitting import series
 from lava_fixed.fitting.choosing import choose_layer
 from lava_fixed.fitting.columns import fit_columns
 from lava_fixed.fitting.growing import Labels
@@ -17,20 +18,24 @@ from lava_fixed.fitting.layers import (
     geometry_for,
     image_shape,
 )
-from lava_fixed.fitting.readout import FloatReadout, fit_logistic, quantize
+from lava_fixed.fitting.readout import FloatReadout, fit_logistic, quantize, round_plainly
+from lava_fixed.fitting.ridge import fit_ridge
 from lava_fixed.fitting.scaling import fit_scaler, straightened
-from lava_fixed.limits import MAX_TRAINING_COUNTS, MAX_WEIGHTS, check_size
+from lava_fixed.limits import BITS, MAX_SERIES_NEURONS, MAX_TRAINING_COUNTS, MAX_WEIGHTS, check_size
 from lava_fixed.model.columns import Columns
 from lava_fixed.model.records import Origin, hash_rows
 from lava_fixed.model.scaler import Scaler
+from lava_fixed.model.series import SeriesForm
 from lava_fixed.network import Layer, Network
 from lava_fixed.registers import layer_registers, network_registers, readout_registers
-from lava_fixed.settings import BLIND_C, ClassifierSettings, LayerSettings
+from lava_fixed.settings import BLIND_C, USUAL_NEURONS, ClassifierSettings, LayerSettings
 from lava_fixed.simulator import LayerSimulator
 from lava_fixed.target import Rule
 
 _FEWEST_READOUT_BITS = 4
 """Fewer cost more accuracy than fitting Loihi is worth by default."""
+_LEAST_SERIES_DRAW = 1024
+"""A smaller layer for series is the most useful part of one so large."""
 
 
 class TrainingSet(NamedTuple):
@@ -47,34 +52,48 @@ class TrainingSet(NamedTuple):
     """How many samples each row stands for: its weight, before any class's. By default one."""
     rivals: tuple[tuple[Scaler, np.ndarray], ...] = ()
     """Other scalers that the fit may take instead, each with its inputs for the same rows."""
+    form: SeriesForm | None = None
+    """Of series. Then the scaler and the columns are those of the channels."""
 
 
 def prepare(
     settings: LayerSettings, X: Any, y_index: np.ndarray, sample_weight: np.ndarray
 ) -> TrainingSet:
-    shape = image_shape(settings, X.shape[1:])
+    shape = None if settings.takes_series() else image_shape(settings, X.shape[1:])
     # Multiples of one power of two add up exactly, in any order.
     unit = np.ldexp(1.0, np.frexp(sample_weight.max())[1] - 28)
     weight = np.ceil(sample_weight / unit) * unit
-    X = X.reshape(len(X), -1) if X.ndim > 2 else X
     if not weight.all():
         X, y_index, weight = X[weight > 0], y_index[weight > 0], weight[weight > 0]
-    columns, X = fit_columns(X, weight, images=shape is not None)
-    one_unit = shape and (settings.kernel_size is not None or X.dtype == np.uint8)
-    scaling = ("shared" if one_unit else "rank") if settings.scaling == "auto" else settings.scaling
-    scalers = [fit_scaler(X, scaling, weight, columns)]
-    if settings.scaling == "auto" and not one_unit and settings.chooses():
-        scalers.append(straightened(scalers[0]))
+    if settings.takes_series():
+        scaler, form, inputs = series.fit_form(settings, X, weight)
+        columns, scalers, scaled = Columns(np.zeros(X.shape[2])), [scaler], [inputs]
+    else:
+        X, form = X.reshape(len(X), -1) if X.ndim > 2 else X, None
+        columns, X = fit_columns(X, weight, images=shape is not None)
+        scalers = _scalers(settings, X, weight, columns, shape)
+        scaled = [columns.inputs(X, scaler) for scaler in scalers]
     labels = y_index.astype(">u2")[:, None].view(np.uint8)
-    rows = np.column_stack([*(columns.inputs(X, scaler) for scaler in scalers), labels])
+    rows = np.column_stack([*scaled, labels])
     _, first, copies = np.unique(
         rows.view(f"V{rows.shape[1]}").ravel(), return_index=True, return_inverse=True
     )
     (scaler, inputs), *rivals = zip(scalers, np.hsplit(rows[first, :-2], len(scalers)), strict=True)
     weight = np.bincount(copies, weight)
     return TrainingSet(
-        scaler, shape, inputs, y_index[first], weight, columns, weight, tuple(rivals)
+        scaler, shape, inputs, y_index[first], weight, columns, weight, tuple(rivals), form
     )
+
+
+def _scalers(
+    settings: LayerSettings, X: np.ndarray, weight: np.ndarray, columns: Columns, shape: Any
+) -> list[Scaler]:
+    one_unit = shape and (settings.kernel_size is not None or X.dtype == np.uint8)
+    scaling = ("shared" if one_unit else "rank") if settings.scaling == "auto" else settings.scaling
+    scalers = [fit_scaler(X, scaling, weight, columns)]
+    if settings.scaling == "auto" and not one_unit and settings.chooses():
+        scalers.append(straightened(scalers[0]))
+    return scalers
 
 
 def class_weights(
@@ -94,12 +113,17 @@ def class_weights(
 
 
 def fit_layer(settings: LayerSettings, data: TrainingSet, seed: int) -> Layer:
+    if data.form:
+        n_neurons = int(settings.n_neurons or USUAL_NEURONS)
+        return series.draw_layer(settings, data.form, data.inputs, n_neurons, seed)
     return next(_suitable_layers(settings, data, seed)).layer
 
 
 def fit_network(
     settings: ClassifierSettings, data: TrainingSet, n_classes: int, seed: int
 ) -> tuple[Scaler, Network, Origin]:
+    if data.form:
+        return _fit_series_network(settings, data, n_classes, seed)
     widths = allowed_widths(settings.readout_bits)
     moves = _moves(int(settings.shift), data.shape)
     y_index = np.tile(data.y_index, len(moves))
@@ -124,13 +148,41 @@ def fit_network(
         # Only adders can overflow the readout by the width of their own weights.
         if layer.element.spiking or _fit(readout_registers(network, "lava")):
             break
+    return data.scaler, network, _origin(settings, data, seed, C, draft.float_weights, *readout)
+
+
+def _fit_series_network(
+    settings: ClassifierSettings, data: TrainingSet, n_classes: int, seed: int
+) -> tuple[Scaler, Network, Origin]:
+    assert data.form is not None
+    wanted = int(settings.n_neurons or USUAL_NEURONS)
+    check_size("neurons for series", wanted, MAX_SERIES_NEURONS, "Lower n_neurons.")
+    drawn = max(wanted, _LEAST_SERIES_DRAW)
+    layer = series.draw_layer(settings, data.form, data.inputs, drawn, seed)
+    counts, kept = _training_counts(layer, data, [(0, 0)]), np.arange(drawn)
+    labels = data.y_index, n_classes, data.weight
+    ridge = fit_ridge(counts, *labels, settings.C)
+    while len(kept) > wanted:
+        best = np.sort(np.argsort(-ridge.importance, kind="stable")[: max(wanted, len(kept) // 2)])
+        counts, kept = counts[:, best], kept[best]
+        # Every row had a say in what is kept, so leaving one out would now overstate the odds.
+        ridge = fit_ridge(counts, *labels, settings.C, ridge.gain)
+    if drawn > wanted:
+        layer = series.keep_neurons(layer, kept)
+    if settings.readout_bits == BITS.high:
+        # So wide, making up for the errors gains nothing, and takes longer than all the rest.
+        mean = np.average(counts, 0, data.weight)
+        network = Network(layer, round_plainly(ridge.readout, mean, BITS.high))
+    else:
+        widths = allowed_widths(settings.readout_bits)
+        network = _widest_readout(layer, ridge.readout, counts, data.weight, widths)
+    origin = _origin(settings, data, seed, ridge.C, layer.weights, *ridge.readout)
+    return data.scaler, network, origin
+
+
+def _origin(settings: ClassifierSettings, data: TrainingSet, seed: int, *fitted: Any) -> Origin:
     used = {name: getattr(settings, name) for name, *_ in ClassifierSettings.declared()}
-    used["random_state"] = seed
-    return (
-        data.scaler,
-        network,
-        Origin(used, hash_rows(data.inputs), C, draft.float_weights, *readout),
-    )
+    return Origin(used | {"random_state": seed}, hash_rows(data.inputs), *fitted)
 
 
 def _fit(registers: list[Rule]) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from lava_fixed.activity import Activity
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.loihi import stream
 from lava_fixed.network import Network
 from lava_fixed.registers import network_registers
 from lava_fixed.target import Rule
@@ -98,7 +99,7 @@ def reset_interval(network: Network) -> list[Rule]:
     """The chip resets neurons only at intervals that are a power of two. Adders need no reset."""
     if not network.layer.element.spiking:
         return []
-    n_steps = int(network.layer.n_steps)
+    n_steps = stream.reset_interval(network.layer)
     power = 1 << n_steps.bit_length() - 1
     return [Rule("power-of-two reset interval", n_steps, power, "steps", "n_steps", RESET_SOURCE)]
 

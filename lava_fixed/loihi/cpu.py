@@ -8,7 +8,10 @@ from lava_fixed.registers import network_registers
 from lava_fixed.target import Support, check_rules
 
 SUPPORT = Support(
-    "Lava", ("regular", "poisson", "graded"), ("dense", "convolutional"), ("lif", "adder")
+    "Lava",
+    ("regular", "poisson", "graded", "delayed"),
+    ("dense", "convolutional"),
+    ("lif", "adder"),
 )
 """Of Lava, Loihi, NetX and NIR alike."""
 MAX_WINDOW = 127

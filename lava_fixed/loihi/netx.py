@@ -113,14 +113,16 @@ def _layers(network: Network) -> list[dict[str, Any]]:
 def _usage(layer: Layer) -> dict[str, Any]:
     period = stream.period(layer)
     if layer.element.spiking:
-        arguments = {"reset_interval": period, "reset_offset": 1}
+        arguments = {"reset_interval": stream.reset_interval(layer), "reset_offset": 1}
         frame = "the inputs' spikes in one step"
         if layer.encoder.graded:
             arguments["input_message_bits"] = 16
     else:
         arguments = {"input_message_bits": 16}
         frame = "each input's spike count, less its count in the sample before"
-    order = "(column, row, channel)" if isinstance(layer.geometry, Convolution) else "(feature,)"
+    order = "(tap,)" if layer.encoder.kind == "delayed" else "(feature,)"
+    if isinstance(layer.geometry, Convolution):
+        order = "(column, row, channel)"
     return {
         "loader_arguments": arguments,
         "frames_per_sample": period,

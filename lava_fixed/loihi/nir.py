@@ -60,10 +60,12 @@ def nir_graph(model: Model) -> Any:
         nodes = [nir.Affine(_matrix(layer), _floats(np.tile(bias, geometry.n_positions)))]
         readout = [nir.Linear(_floats(network.unpooled_readout))]
     if isinstance(lif, LIF):
-        nodes.append(nir.CubaLIF(**_neuron_parameters(lif, shape)))
+        nodes.append(nir.CubaLIF(**_neuron_parameters(lif, shape, layer.encoder.kind == "delayed")))
     graph = nir.NIRGraph.from_list(*nodes, *readout)
     sent = "its spikes"
-    if layer.encoder.graded:
+    if layer.encoder.kind == "delayed":
+        sent, order = "the signed whole number at each of the encoder's taps", "(tap,)"
+    elif layer.encoder.graded:
         sent = "the same signed whole numbers, input - centres[feature]"
     usage = {
         "step_s": STEP_S,
@@ -82,7 +84,12 @@ def not_carried(layer: Layer) -> list[str]:
         "the rest from the graph's metadata.",
         "NIR has no integer widths, rounding or saturation, so scores can differ a little.",
     ]
-    if layer.encoder.graded:
+    if layer.encoder.kind == "delayed":
+        notes.append(
+            "The delay line stays on the host, so the graph's input is a signed number for each "
+            "of the encoder's taps. A chip that takes only binary spikes cannot run it."
+        )
+    elif layer.encoder.graded:
         notes.append(
             "NIR has no graded spikes, so the graph's input is a signed number for each feature. "
             "A chip that takes only binary spikes needs a model trained with encoder=regular."
@@ -95,12 +102,15 @@ def not_carried(layer: Layer) -> list[str]:
     return notes
 
 
-def _neuron_parameters(lif: LIF, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
-    """One Euler step of ``STEP_S`` with these is one step of `LIF`, in units of weight."""
+def _neuron_parameters(lif: LIF, shape: tuple[int, ...], forgets: bool) -> dict[str, np.ndarray]:
+    """One Euler step of ``STEP_S`` with these is one step of `LIF`, in units of weight.
+
+    A neuron that ``forgets`` keeps too little to change a spike, so here it keeps nothing.
+    """
     current_leak = lif.current_decay / FULL_DECAY
-    voltage_leak = lif.voltage_decay / FULL_DECAY or NO_LEAK
+    voltage_leak = 1.0 if forgets else lif.voltage_decay / FULL_DECAY or NO_LEAK
     # Halfway to the next possible voltage, so that float rounding does not decide a tie.
-    whole = lif.voltage_decay == 0 and lif.current_decay == FULL_DECAY
+    whole = forgets or (lif.voltage_decay == 0 and lif.current_decay == FULL_DECAY)
     margin = 0.5 if whole else 0.5 / (1 << FRACTION_BITS)
     values = {
         "tau_syn": STEP_S / current_leak,
@@ -115,11 +125,13 @@ def _neuron_parameters(lif: LIF, shape: tuple[int, ...]) -> dict[str, np.ndarray
 
 def _matrix(layer: Layer) -> np.ndarray:
     """The layer as one matrix, (n_neurons, n_features)."""
-    size = layer.n_neurons * layer.n_features
+    size = layer.n_neurons * layer.geometry.n_features
     check_size("weights for NIR", size, MAX_WEIGHTS, "Use a square kernel, which NIR can share.")
-    matrix = np.zeros((layer.geometry.n_positions, layer.n_filters, layer.n_features), np.float32)
+    matrix = np.zeros(
+        (layer.geometry.n_positions, layer.n_filters, layer.geometry.n_features), np.float32
+    )
     np.put_along_axis(matrix, layer.geometry.windows[:, None], layer.weights[None], axis=2)
-    return matrix.reshape(layer.n_neurons, layer.n_features)
+    return matrix.reshape(layer.n_neurons, layer.geometry.n_features)
 
 
 def _floats(values: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ class GraphTarget:
         """Run uint8 ``inputs`` of shape (n_samples, n_features)."""
         layer = self.network.layer
         scores, trains = empty_run(self.network, inputs, spikes)
-        widest = max(layer.n_features, self.network.n_classes, layer.n_neurons // 8)
+        widest = max(layer.geometry.n_features, self.network.n_classes, layer.n_neurons // 8)
         batch_size = (_BATCH_VALUES // (widest * layer.n_steps * self.copies) + 1) * self.copies
         with self._one_run_at_a_time, progress(None, "Running Lava", total=len(inputs)) as bar:
             for start in range(0, len(inputs), batch_size):
@@ -89,8 +89,8 @@ class GraphTarget:
         n_rounds = -(-len(inputs) // copies)
         n_blank = (n_rounds + stream.n_blank_samples(layer)) * copies - len(inputs)
         frames = self._frames(np.pad(inputs, ((0, n_blank), (0, 0))))
-        frames = frames.reshape(-1, copies, period, layer.n_features).swapaxes(1, 2)
-        frames = frames.reshape(-1, copies * layer.n_features)
+        frames = frames.reshape(-1, copies, period, layer.geometry.n_features).swapaxes(1, 2)
+        frames = frames.reshape(-1, copies * layer.geometry.n_features)
 
         outputs, n_steps, before = [], 0, bar.n
         worker = self._start(trains is not None)
@@ -175,6 +175,8 @@ def side_by_side(network: Network, copies: int) -> Network:
 def _most_copies(network: Network) -> int:
     if not isinstance(network.layer.geometry, Dense):
         return 1  # Lava's Conv takes far longer than the overhead that copies would share.
+    if network.layer.encoder.kind == "delayed":
+        return 1  # So do the many neurons of a layer for series.
     n_weights = max(network.layer.weights.size, network.readout.weights.size)
     return min(
         MAX_COPIES,

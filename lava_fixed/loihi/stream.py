@@ -15,6 +15,11 @@ def period(layer: Layer) -> int:
     return layer.n_steps if layer.element.spiking else 1
 
 
+def reset_interval(layer: Layer) -> int:
+    """Neurons behind a delay line keep nothing that matters, so a series may have any length."""
+    return 1 if layer.encoder.kind == "delayed" else period(layer)
+
+
 def n_blank_samples(layer: Layer, delay: int = 0) -> int:
     """Enough to push a batch through. Whole samples, so the next batch meets the resets in step."""
     return -(-(LATENCY + delay) // period(layer))
@@ -33,7 +38,7 @@ def frames(layer: Layer, inputs: np.ndarray) -> np.ndarray:
     """(n_samples * period, n_features): uint8 spikes, or int16 where they are graded."""
     if not layer.element.spiking:
         return layer.encoder.totals(inputs).astype(np.int16)
-    sent = layer.encoder.frames(inputs).reshape(-1, layer.n_features)
+    sent = layer.encoder.frames(inputs).reshape(-1, layer.geometry.n_features)
     return sent if layer.encoder.graded else sent.view(np.uint8)
 
 

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.limits import SERIES_STEPS
 from lava_fixed.model import file
 from lava_fixed.model.cells import as_table
 from lava_fixed.model.columns import Columns, flat
 from lava_fixed.model.records import Calibration, Origin
 from lava_fixed.model.scaler import Scaler
+from lava_fixed.model.series import SeriesForm
 from lava_fixed.model.survey import Intake, Survey
 from lava_fixed.network import Network
 from lava_fixed.plumbing.archive import read_archive, write_archive
@@ -38,17 +40,25 @@ class Model:
     image_shape: tuple[int, ...] | None = None
     """Rows, columns and channels, where the training samples were images."""
     columns: Columns = None  # type: ignore[assignment]
-    """How the table's columns become features. By default, each is one."""
+    """How the table's columns become features. By default, each is one.
+
+    For series, the columns, the features and the scaler's rows are the channels.
+    """
+    pads: bool = False
+    """Whether a series may be shorter than the layer's steps."""
+    hop: int | None = None
+    """Steps between the windows of a stream."""
 
     def __post_init__(self) -> None:
         layer, readout = self.network.layer, self.network.readout
         check_shape("classes", self.classes, (self.network.n_classes,))
+        n_features = len(self.series.centres) if self.series else layer.n_features
         if self.columns is None:
-            object.__setattr__(self, "columns", Columns(np.zeros(layer.n_features)))
-        if self.columns.n_features != layer.n_features:
+            object.__setattr__(self, "columns", Columns(np.zeros(n_features)))
+        if self.columns.n_features != n_features:
             raise LavaFixedError("The columns must give the features that the layer takes.")
         shared = len(self.scaler.knots) == 1 and self.columns.are_features
-        if not shared and len(self.scaler.knots) != layer.n_features:
+        if not shared and len(self.scaler.knots) != n_features:
             raise LavaFixedError("The scaler must have one row, or one for each feature.")
         if self.feature_names is not None and len(self.feature_names) != self.n_columns:
             raise LavaFixedError("There must be one name for each column.")
@@ -60,6 +70,10 @@ class Model:
             raise LavaFixedError("No two classes may have one label.")
         if self.image_shape is not None and math.prod(self.image_shape) != layer.n_features:
             raise LavaFixedError("The image shape must have one pixel for each feature.")
+        if self.hop is not None:
+            SERIES_STEPS.check("hop", self.hop)
+        if bool(self.hop) != bool(self.series and self.series.history):
+            raise LavaFixedError("A model must have a hop and a history, or neither.")
         if self.origin:
             check_shape("The float weights", self.origin.weights, layer.weights.shape)
             check_shape("The float readout", self.origin.readout_weights, readout.weights.shape)
@@ -73,6 +87,11 @@ class Model:
     def simulator(self) -> Simulator:
         return Simulator(self.network)
 
+    @cached_property
+    def series(self) -> SeriesForm | None:
+        """The series that it takes. None for a model of tables or images."""
+        return SeriesForm.of(self.network.layer, self.pads)
+
     @property
     def n_columns(self) -> int:
         """Of the training table. Categories and empty cells make the features more."""
@@ -84,30 +103,40 @@ class Model:
         return self.columns.categories
 
     @cached_property
-    def _intake(self) -> Intake:
+    def intake(self) -> Intake:
         return Intake(self.columns, self.scaler, self.feature_names, images=bool(self.image_shape))
 
     def values(self, X: Any) -> np.ndarray:
         """Rows, images or a frame as (n_samples, n_columns), with codes for categories, and NaN.
 
-        A frame's columns go by name.
+        A frame's columns go by name. Series become (n_samples, steps, n_channels).
         """
-        X, names = as_table(X), self.feature_names
+        if self.series:
+            return self.series.values(X)
+        X, names = self.named_columns(as_table(X)), self.feature_names
+        return self.columns.read(flat(X, self.columns, self.network.layer, self.image_shape), names)
+
+    def named_columns(self, X: Any) -> Any:
+        """Of a frame, the model's columns, in its order. Anything else stays as it is."""
+        names = self.feature_names
         if names and hasattr(X, "columns") and tuple(X.columns.tolist()) != names:
             if missing := [name for name in names if name not in X.columns]:
                 raise LavaFixedError(f'The model needs the column "{missing[0]}".')
             X = X[list(names)]
-        return self.columns.read(flat(X, self.columns, self.network.layer, self.image_shape), names)
+        return X
 
     def rows(self, X: Any) -> np.ndarray:
-        """The features that the scaler takes, (n_samples, n_features)."""
+        """What the scaler takes, (n_samples, n_features). Silence follows a short series."""
         values = self.values(X)
+        if self.series:
+            silence = self.scaler.knots[np.arange(self.n_columns), self.series.centres]
+            return self.series.flat(values, silence, lambda steps: steps)
         self.survey().add(values)
         return self.columns.features(values)
 
     def survey(self) -> Survey:
         """An empty tally of how samples differ from the training data."""
-        return Survey(self._intake)
+        return Survey(self.intake)
 
     def inputs(self, X: Any, survey: Survey | None = None) -> np.ndarray:
         """The uint8 inputs, (n_samples, n_features), that targets take for ``X``.
@@ -115,7 +144,9 @@ class Model:
         A `DataWarning` tells of new categories, of empty cells where training saw none, and of
         another scale; a column gone empty is refused. With a ``survey``, these are only tallied.
         """
-        return self._intake.inputs(self.values(X), survey)
+        if self.series:
+            return self.series.inputs(self.values(X), partial(self.intake.inputs, survey=survey))
+        return self.intake.inputs(self.values(X), survey)
 
     def scores(self, X: Any) -> np.ndarray:
         """The simulator's integer class scores, (n_samples, n_classes)."""
@@ -156,6 +187,7 @@ class Model:
                 "features, or each has its own",
                 "edges": self.scaler.edges.tolist(),
             },
+            "hop": self.hop,
             "encoder": file.encoder_entry(layer.encoder) | layer.encoder.describe(),
             "intercept": self.network.readout.intercept.tolist(),
             "logits_per_score": float(self.network.readout.scale),

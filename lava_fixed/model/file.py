@@ -15,6 +15,7 @@ from lava_fixed.model.columns import Columns
 from lava_fixed.model.records import Calibration, Origin
 from lava_fixed.model.scaler import Scaler
 from lava_fixed.network import Layer, Network
+from lava_fixed.network.delays import DelayEncoder
 from lava_fixed.network.elements import LIF, Adder
 from lava_fixed.network.encoders import RATE_ENCODERS, Encoder, GradedEncoder
 from lava_fixed.network.geometries import Convolution, Dense
@@ -28,7 +29,10 @@ if TYPE_CHECKING:
 FORMAT = "lava-fixed model"
 VERSION = 2
 SUPPORT = Support(
-    "The model file", ("regular", "poisson", "graded"), ("dense", "convolutional"), ("lif", "adder")
+    "The model file",
+    ("regular", "poisson", "graded", "delayed"),
+    ("dense", "convolutional"),
+    ("lif", "adder"),
 )
 
 Header = dict[str, Any]
@@ -36,6 +40,7 @@ Arrays = dict[str, np.ndarray]
 
 # A stored name is an attribute's too. If you rename the attribute, map the old name to it here.
 _ENCODER = ("n_steps", "max_spikes", "seed")
+_DELAYS = ("mean_bits", "history")
 _CONVOLUTION = ("image_shape", "kernel", "stride", "pool")
 _LIF = ("threshold", "current_decay", "voltage_decay")
 _COLUMNS = ("empty_share", "typical", "faint")
@@ -44,7 +49,7 @@ _SETTINGS = (
     *("n_neurons", "n_steps", "max_spikes", "encoder", "element", "weights", "map_r", "map_a"),
     *("map_b", "centred", "weight_bits", "threshold", "current_decay", "voltage_decay", "scaling"),
     *("image_shape", "kernel_size", "stride", "pool", "random_state", "readout_bits", "C", "shift"),
-    *("draw", "brightness"),
+    *("draw", "brightness", "window", "hop"),
 )
 
 
@@ -72,6 +77,8 @@ def pack(model: "Model") -> tuple[Header, Arrays]:
     if model.columns.typical is not None:
         header["categories"] = [model.categories.get(place) for place in range(model.n_columns)]
         arrays |= {f"columns.{name}": getattr(model.columns, name) for name in _COLUMNS}
+    if model.series:
+        header |= {"pads": model.pads, "hop": model.hop}
     if model.photonic:
         _pack_readout("photonic_readout", model.photonic.readout, header, arrays)
     if origin := model.origin:
@@ -94,6 +101,8 @@ def unpack(header: Header, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
         "feature_names": None if names is None else tuple(names),
         "label_name": header["label_name"],
         "image_shape": tuple(image_shape) if image_shape else None,
+        "pads": bool(header.get("pads")),
+        "hop": header.get("hop"),
     }
     if texts := header.get("categories"):
         categories = {place: tuple(known) for place, known in enumerate(texts) if known is not None}
@@ -104,7 +113,12 @@ def unpack(header: Header, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
         model["photonic"] = Calibration(readout, header["photonic_settings"])
     if origin := header.get("origin"):
         if header["version"] == 1:
-            origin["settings"] |= {"draw": "blind", "brightness": False}
+            origin["settings"] |= {
+                "draw": "blind",
+                "brightness": False,
+                "window": None,
+                "hop": None,
+            }
             origin["C"] = origin["settings"]["C"]
         weights = origin["settings"]["class_weight"]
         settings = {name: origin["settings"][name] for name in _SETTINGS}
@@ -123,8 +137,11 @@ def _pack_network(network: Network) -> tuple[Header, Arrays]:
     SUPPORT.check(layer)
     header = {"encoder": encoder_entry(layer.encoder), "layer": {"weight_bits": layer.weight_bits}}
     arrays = {"layer.weights": layer.weights}
-    if isinstance(layer.encoder, GradedEncoder):
+    if isinstance(layer.encoder, GradedEncoder | DelayEncoder):
         arrays["encoder.centres"] = layer.encoder.centres
+    if isinstance(layer.encoder, DelayEncoder):
+        header["encoder"] |= {name: getattr(layer.encoder, name) for name in _DELAYS}
+        arrays["encoder.taps"] = layer.encoder.taps
     if isinstance(layer.geometry, Convolution):
         header["convolution"] = {name: getattr(layer.geometry, name) for name in _CONVOLUTION}
     if isinstance(lif := layer.element, LIF):
@@ -135,7 +152,10 @@ def _pack_network(network: Network) -> tuple[Header, Arrays]:
 
 
 def _encoder(entry: Header, arrays: Mapping[str, np.ndarray]) -> Encoder:
-    check_choice("encoder", entry["kind"], [*RATE_ENCODERS, "graded"])
+    check_choice("encoder", entry["kind"], [*RATE_ENCODERS, "graded", "delayed"])
+    if entry["kind"] == "delayed":
+        tables: Header = {name: arrays[f"encoder.{name}"] for name in ("centres", "taps")}
+        return DelayEncoder(entry["n_steps"], **{name: entry[name] for name in _DELAYS}, **tables)
     if entry["kind"] == "graded":
         return GradedEncoder(entry["n_steps"], centres=arrays["encoder.centres"])
     return RATE_ENCODERS[entry["kind"]](*(entry[name] for name in _ENCODER))

@@ -11,6 +11,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import BITS
+from lava_fixed.network.delays import DelayEncoder
 from lava_fixed.network.elements import FULL_DECAY, LIF, Element
 from lava_fixed.network.encoders import Encoder, GradedEncoder
 from lava_fixed.network.geometries import Dense, Geometry
@@ -41,6 +42,10 @@ class Layer:
             steady = isinstance(self.element, LIF) and self.element.current_decay == FULL_DECAY
             if not (steady and isinstance(self.geometry, Dense)):
                 raise LavaFixedError("Graded inputs need dense LIF neurons that keep no current.")
+        if isinstance(self.encoder, DelayEncoder):
+            if not isinstance(self.geometry, Dense):
+                raise LavaFixedError("Delayed inputs need a dense layer.")
+            self.encoder.check_neurons(self.weights, self.element)
 
     @property
     def n_steps(self) -> int:
@@ -48,7 +53,8 @@ class Layer:
 
     @property
     def n_features(self) -> int:
-        return self.geometry.n_features
+        """A sample's inputs. A frame has the geometry's, which differ behind a delay line."""
+        return self.encoder.n_inputs(self.geometry.n_features)
 
     @property
     def n_filters(self) -> int:

@@ -11,6 +11,7 @@ from lava_fixed.errors import check_integer
 from lava_fixed.limits import SEEDS, STEPS
 from lava_fixed.network.interval import Interval
 from lava_fixed.plumbing.arrays import freeze_integer, freeze_integers
+from lava_fixed.values import Whole
 
 FULL_SCALE = 255
 STEP_BITS = 12
@@ -25,6 +26,7 @@ class Encoder:
     kind: ClassVar[str]
     graded: ClassVar[bool] = False
     """Whether a frame holds signed whole numbers, rather than spikes."""
+    step_range: ClassVar[Whole] = STEPS
 
     n_steps: int
     max_spikes: int
@@ -32,9 +34,13 @@ class Encoder:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        freeze_integer(self, "n_steps", *STEPS)
+        freeze_integer(self, "n_steps", *self.step_range)
         freeze_integer(self, "max_spikes", 1, self.n_steps)
         freeze_integer(self, "seed", *SEEDS)
+
+    def n_inputs(self, frame_size: int) -> int:
+        """Of a sample whose frames have this size."""
+        return frame_size
 
     @property
     def total_bounds(self) -> Interval:

@@ -12,6 +12,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 32
@@ -97,6 +98,7 @@ def _conversion(element: Any) -> Any:
     return convert
 
 
+int16_lanes = _conversion(types.int16)
 int32_lanes = _conversion(types.int32)
 uint32_lanes = _conversion(types.uint32)
 
@@ -135,6 +137,19 @@ def bits_above(_: Any, left: Any, right: Any) -> Any:
         return builder.zext(mask, ir.IntType(64))
 
     return types.int64(left, right), emit
+
+
+@intrinsic
+def sum_lanes(_: Any, value: Any) -> Any:
+    """The total of integer lanes, which must lie from 0 to twice the largest that a lane holds."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = args[0].type.element
+        name = f"llvm.vector.reduce.add.v{WIDTH}i{lane.width}"
+        add = get_or_insert_function(builder.module, ir.FunctionType(lane, [args[0].type]), name)
+        return builder.zext(builder.call(add, args), ir.IntType(64))
+
+    return types.int64(value), emit
 
 
 @intrinsic

@@ -1,6 +1,7 @@
 """The fast simulator: exact, on all cores, in bounded memory."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,13 +12,18 @@ from lava_fixed.network.elements import FRACTION_BITS, LIF
 from lava_fixed.plumbing.progress import progress
 from lava_fixed.plumbing.threads import map_blocks
 from lava_fixed.simulator import kernel
+from lava_fixed.simulator.delayed import DelayEngine
 from lava_fixed.simulator.rates import RateEngine
 from lava_fixed.simulator.steady import SteadyEngine
 from lava_fixed.target import Rule, Run, Support, check_rules
 
 SUPPORT = Support(
-    "The simulator", ("regular", "poisson", "graded"), ("dense", "convolutional"), ("lif", "adder")
+    "The simulator",
+    ("regular", "poisson", "graded", "delayed"),
+    ("dense", "convolutional"),
+    ("lif", "adder"),
 )
+_ENGINES: dict[str, Any] = {"graded": SteadyEngine, "delayed": DelayEngine}
 _BLOCK_WORK = 1 << 24
 """Vector lanes touched per block of samples: a millisecond or so."""
 
@@ -35,7 +41,7 @@ class LayerSimulator:
         spiking = layer.element.spiking
         self.count_dtype = np.min_scalar_type(bounds.counts.high) if spiking else np.dtype("i4")
         """The narrowest type that holds every count."""
-        self._engine = SteadyEngine(layer) if layer.encoder.graded else RateEngine(layer)
+        self._engine = _ENGINES.get(layer.encoder.kind, RateEngine)(layer)
         self._block_size = min(_BLOCK_WORK // self._engine.work + 1, 1024)
 
     def counts(self, inputs: np.ndarray, dtype: type | np.dtype = np.int32) -> np.ndarray:

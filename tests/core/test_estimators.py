@@ -164,7 +164,10 @@ def test_transposed_images_are_refused(settings, tmp_path):
         ({"max_spikes": 33}, "max_spikes must be a whole number from 1 to 32, not 33."),
         ({"weight_bits": 9}, "weight_bits must be a whole number from 2 to 8, not 9."),
         ({"readout_bits": 1}, "readout_bits must be a whole number from 2 to 8, not 1."),
-        ({"encoder": "rate"}, "encoder must be one of graded, regular, poisson, not 'rate'."),
+        (
+            {"encoder": "rate"},
+            "encoder must be one of graded, regular, poisson, delayed, not 'rate'.",
+        ),
         ({"map_r": 2.1}, "map_r must be a number from 0 to 2, not 2.1."),
         ({"threshold": -1}, "threshold must be a whole number from 0 to 65,535, not -1."),
         ({"C": 0}, "C must be a number from 1e-12 to 1e+12, not 0."),

@@ -10,7 +10,7 @@ from lava_fixed.network.elements import LIF
 from lava_fixed.network.encoders import RegularEncoder
 from lava_fixed.network.geometries import Convolution
 from lava_fixed.network.readout import Readout
-from tests.networks import graded_network, layer_of, random_network
+from tests.networks import delayed_network, graded_network, layer_of, random_network
 
 
 def network_of(weights, lif, readout=None, n_steps=8, convolution=None):
@@ -66,4 +66,5 @@ def random_cases():
 
 def more_random_cases():
     graded = {f"graded {seed}": graded_network(seed) for seed in range(6)}
+    graded |= {f"delayed {seed}": delayed_network(seed) for seed in range(10)}
     return graded | {f"seed {seed}": random_network(seed) for seed in range(100, 120)}

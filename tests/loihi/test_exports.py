@@ -13,7 +13,7 @@ from lava_fixed.loihi.nir import nir_graph, not_carried
 from lava_fixed.network.elements import LIF
 from lava_fixed_deploy.cli import run
 from tests.loihi.cases import LAVA_EDGES, network_of
-from tests.networks import graded_network, model_of, random_inputs, random_network
+from tests.networks import delayed_network, graded_network, model_of, random_inputs, random_network
 
 
 def export(network, form, output, *more):
@@ -72,6 +72,18 @@ def test_nir_takes_graded_inputs_as_its_metadata_says(seed, tmp_path, capsys):
     sent = inputs - np.array(about["encoder"]["centres"])
     scores = [euler_scores(graph, np.tile(row, (about["encoder"]["n_steps"], 1))) for row in sent]
     np.testing.assert_array_equal(scores, model_of(network).scores(inputs))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_nir_is_exact_behind_a_delay_line(seed, tmp_path, capsys):
+    network = delayed_network(seed)
+    assert export(network, "nir", tmp_path / "model.nir") == 0
+    assert "The delay line stays on the host" in capsys.readouterr().err
+    graph, inputs = nir.read(tmp_path / "model.nir"), random_inputs(network, 4)
+    encoder = network.layer.encoder
+    assert json.loads(graph.metadata["lava_fixed"])["encoder"]["taps"] == encoder.taps.tolist()
+    scores = [euler_scores(graph, frames) for frames in encoder.frames(inputs)]
+    np.testing.assert_array_equal(scores, model_of(network).simulator.run(inputs).scores)
 
 
 @pytest.mark.parametrize(("current_decay", "bias"), [(4096, [-20, 7, 90]), (1500, [0, 0, 0])])

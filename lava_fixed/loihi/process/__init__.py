@@ -137,7 +137,7 @@ def _neurons(layer: Layer, shape: tuple[int, ...], delay: int) -> LIFReset | Gra
         vth=2 * lif.threshold,
         bias_mant=np.broadcast_to(2 * lif.bias, shape).copy(),
         bias_exp=6,
-        reset_interval=layer.n_steps,
+        reset_interval=stream.reset_interval(layer),
         # Lava counts steps from 1, and the synapses deliver one step late.
         reset_offset=2 + delay,
     )

@@ -61,4 +61,4 @@ def from_netx(network: Network, contents: bytes, *, spikes: bool) -> Graph:
 
 
 def _width(network: Network) -> int:
-    return max(network.layer.n_features, network.layer.n_neurons)
+    return max(network.layer.geometry.n_features, network.layer.n_neurons)

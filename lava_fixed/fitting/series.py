@@ -1,0 +1,181 @@
+"""The layer for series: short filters of the orbit at many dilations, each with a few biases.
+
+A neuron counts the steps at which its filter passes its bias, as a feature of MiniRocket does
+(Dempster, Schmidt and Webb, 2021).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lava_fixed.errors import LavaFixedError
+from lava_fixed.fitting.layers import draw_weights
+from lava_fixed.fitting.scaling import fit_channel_scaler
+from lava_fixed.fitting.weights import rounded_in_balance
+from lava_fixed.limits import MAX_FEATURES, SERIES_STEPS
+from lava_fixed.model.scaler import Scaler
+from lava_fixed.model.series import SWAP_ADVICE, SeriesForm, lengths
+from lava_fixed.network import Layer
+from lava_fixed.network.delays import MOST_MEAN_BITS, VIEWS, DelayEncoder, check_series_size
+from lava_fixed.network.elements import BIAS_LIMIT, FULL_DECAY, LIF
+from lava_fixed.network.geometries import Dense
+from lava_fixed.network.interval import Interval
+from lava_fixed.settings import SERIES_WEIGHT_BITS, LayerSettings
+
+_TAPS = 5
+"""With weights up to 3, they keep the drive within what a neuron forgets in one step."""
+_BIASES = 4
+"""Neurons that share a filter."""
+_DILATIONS = 16
+"""Filters share their delays, so that a chip needs few taps."""
+_BALANCED_SHARE = 0.7
+"""Of filters whose weights sum to zero, and so ignore a signal's level."""
+_MEANS_PER_WINDOW = 48
+_MIXED_SHARE = 0.75
+"""Of filters that read two channels."""
+_MOST_PADDING = 4
+_BIAS_SAMPLES = 64
+_BIAS_STEPS = 128
+
+
+def window_for(settings: LayerSettings, series: np.ndarray) -> int:
+    """The layer's steps. Where lengths differ, they leave room for a longer series to come."""
+    _, n_steps, n_channels = series.shape
+    if settings.window is not None:
+        return int(settings.window)
+    if n_channels > n_steps:
+        raise LavaFixedError(
+            f"These series have {n_steps:,} steps of {n_channels:,} channels, so their axes seem "
+            f"swapped. {SWAP_ADVICE} If they are right, set window={n_steps}."
+        )
+    if lengths(series).min() == n_steps:
+        return n_steps
+    return max(n_steps, min(n_steps * 3 // 2, SERIES_STEPS.high, MAX_FEATURES // n_channels))
+
+
+def fit_form(
+    settings: LayerSettings, series: np.ndarray, weight: np.ndarray
+) -> tuple[Scaler, SeriesForm, np.ndarray]:
+    """Each channel's scale and centre, and the inputs that they make of ``series``."""
+    n_steps = window_for(settings, series)
+    history = n_steps if settings.hop else 0
+    check_series_size(n_steps, series.shape[2], history)
+    if history and series.shape[1] != history + n_steps:
+        raise LavaFixedError(
+            "With a hop, samples are windows with their history. Make them from the log with "
+            "lava_fixed.model.stream.cut_windows."
+        )
+    whole, series = series, series[:, history:]
+    found = lengths(series)
+    if n_steps > _MOST_PADDING * found.max():
+        raise LavaFixedError(
+            f"window is {n_steps:,}, and the longest series has {found.max():,} steps. If each row "
+            "is one step of a log, set hop too."
+        )
+    if found.max() > n_steps:
+        raise LavaFixedError(
+            f"Series {found.argmax()} has {found.max():,} steps, and window is {n_steps:,}. "
+            "Raise it, or leave it unset."
+        )
+    steps = series[np.arange(series.shape[1]) < found[:, None]]
+    scaler = fit_channel_scaler(steps)
+    levels = scaler.transform(steps)
+    sums = np.add.reduceat(levels, found.cumsum() - found, dtype=np.int64)
+    centres = np.rint(weight @ sums / (weight @ found)).astype(np.int16)
+    form = SeriesForm(n_steps, centres, bool(found.min() < n_steps), history)
+    if history:
+        inputs = form.inputs(form.values(whole), scaler.transform)
+        # Half the windows lose their history, so the model also serves at the start of a stream
+        # and on windows cut out. Their contents say which, so that their order cannot matter.
+        inputs[sums.sum(axis=1) % 2 == 1, : history * len(centres)] = np.tile(centres, history)
+        return scaler, form, inputs
+    return scaler, form, form.inputs(series[:, :n_steps], lambda _: levels)
+
+
+def draw_layer(
+    settings: LayerSettings, form: SeriesForm, inputs: np.ndarray, n_neurons: int, seed: int
+) -> Layer:
+    rng, n_filters = np.random.RandomState(seed), -(-n_neurons // _BIASES)
+    bits = int(settings.weight_bits or SERIES_WEIGHT_BITS)
+    orbit = draw_weights(settings, n_filters, Dense(_TAPS), seed).astype(float)
+    balanced = rng.random_sample((n_filters, 1)) < _BALANCED_SHARE
+    orbit -= orbit.mean(axis=1, keepdims=True) * balanced
+    top = Interval.signed(bits).high
+    orbit *= top / np.abs(orbit).max(axis=1, keepdims=True).clip(1)
+    filters = rounded_in_balance(orbit).clip(-top, top).astype(np.int8)
+
+    series = inputs[rng.permutation(len(inputs))[:_BIAS_SAMPLES]]
+    heard = (series.reshape(len(series), -1, len(form.centres)) != form.centres).any(axis=2)
+    found = form.n_steps - heard[:, ::-1].argmax(axis=1) * form.pads
+    mean_bits = min(max(round(np.log2(found.max() / _MEANS_PER_WINDOW)), 1), MOST_MEAN_BITS)
+    # A mean reaches back further than its tap, and must stay within the history.
+    span = max(form.history - (1 << mean_bits), 1) if form.history else int(found.max())
+    taps = _draw_taps(n_filters, span, len(form.centres), rng)
+    shape = (len(VIEWS), len(form.centres), form.n_steps)
+    used, columns = np.unique(np.ravel_multi_index(taps, shape), return_inverse=True)
+    shared = np.column_stack(np.unravel_index(used, shape))
+    encoder = DelayEncoder(
+        form.n_steps, centres=form.centres, taps=shared, mean_bits=mean_bits, history=form.history
+    )
+
+    Dense(len(used)).check_filters(n_neurons)
+    weights = np.zeros((n_filters, len(used)), np.int8)
+    np.add.at(weights, (np.arange(n_filters)[:, None], columns.reshape(-1, _TAPS)), filters)
+    bias = _biases(encoder, series, found, taps, filters, rng)[:n_neurons]
+    neurons = LIF(0, bias.clip(-BIAS_LIMIT, BIAS_LIMIT), FULL_DECAY, FULL_DECAY - 1)
+    weights = weights.clip(-top, top).repeat(_BIASES, axis=0)[:n_neurons]
+    return Layer(encoder, Dense(len(used)), weights, bits, neurons)
+
+
+def keep_neurons(layer: Layer, kept: np.ndarray) -> Layer:
+    """The layer with only these neurons, and the taps that they read."""
+    assert isinstance(layer.encoder, DelayEncoder) and isinstance(layer.element, LIF)
+    used = layer.weights[kept].any(axis=0)
+    used[0] |= not used.any()
+    return Layer(
+        replace(layer.encoder, taps=layer.encoder.taps[used]),
+        Dense(int(used.sum())),
+        layer.weights[kept][:, used],
+        layer.weight_bits,
+        replace(layer.element, bias=layer.element.bias[kept]),
+    )
+
+
+def _draw_taps(
+    n_filters: int, n_steps: int, n_channels: int, rng: np.random.RandomState
+) -> tuple[np.ndarray, ...]:
+    """The views, channels and delays, each (n_filters, _TAPS). The widest spans ``n_steps``."""
+    widest = max((n_steps - 1) // (_TAPS - 1), 1)
+    rungs = (rng.permutation(n_filters) % _DILATIONS + 0.5) / _DILATIONS
+    dilations = ((widest + 1) ** rungs).astype(int)
+    delays = np.minimum(dilations[:, None] * np.arange(_TAPS), n_steps - 1)
+    views = np.arange(n_filters)[:, None] % len(VIEWS)
+    own = rng.permutation(max(n_filters, n_channels))[:n_filters, None] % n_channels
+    other = rng.randint(n_channels, size=(n_filters, 1))
+    mixed = rng.random_sample((n_filters, 1)) < _MIXED_SHARE
+    channels = np.where(mixed & (rng.random_sample(delays.shape) < 0.5), other, own)
+    return tuple(np.broadcast_arrays(views, channels, delays))
+
+
+def _biases(
+    encoder: DelayEncoder,
+    series: np.ndarray,
+    found: np.ndarray,
+    taps: tuple[np.ndarray, ...],
+    filters: np.ndarray,
+    rng: np.random.RandomState,
+) -> np.ndarray:
+    """Each neuron fires at its own quantile of its filter's drive on one of the ``series``."""
+    views, channels, delays = (part[:, None] for part in taps)
+    samples = rng.randint(len(series), size=(len(filters), 1))
+    steps = (_spread_evenly(_BIAS_STEPS) * found[samples]).astype(int)
+    times = encoder.longest_delay + steps[..., None] - delays
+    seen = encoder.views(series)[samples[..., None], times, views, channels]
+    drives = np.sort(np.einsum("fst,ft->fs", seen, filters), axis=1)
+    quantiles = _spread_evenly(len(filters) * _BIASES).reshape(-1, _BIASES)
+    return -np.take_along_axis(drives, (quantiles * _BIAS_STEPS).astype(int), axis=1).ravel()
+
+
+def _spread_evenly(n_values: int) -> np.ndarray:
+    """Multiples of the golden ratio: any run of them covers 0 to 1, and they have no period."""
+    return np.arange(1, n_values + 1) * 0.381966 % 1

@@ -1,0 +1,118 @@
+"""Layers behind a delay line. Their neurons keep nothing, so 32 steps move as one vector."""
+
+import numpy as np
+
+from lava_fixed.network import Layer
+from lava_fixed.network.delays import CHANGE, MEAN, MOST_CHANGE, VALUE, VIEWS, DelayEncoder
+from lava_fixed.network.elements import DECAY_BITS, FRACTION_BITS, LIF
+from lava_fixed.plumbing.arrays import read_only
+from lava_fixed.plumbing.compiling import compiled
+from lava_fixed.plumbing.lanes import WIDTH, int16_lanes, load, store, sum_lanes, where_above
+
+_PASS_TAPS = 5
+"""Taps summed in one pass over the steps."""
+_NEVER = -(1 << 15)
+
+
+class DelayEngine:
+    """Neighbouring neurons that differ only in their bias share a filter, whose drive is one.
+
+    It takes up to ``most_steps`` at a time, besides their history. By default, a sample's.
+    """
+
+    def __init__(self, layer: Layer, most_steps: int | None = None) -> None:
+        encoder, weights = layer.encoder, layer.weights
+        assert isinstance(encoder, DelayEncoder) and isinstance(layer.element, LIF)
+        self._layer, self._bias = layer, layer.element.bias
+        firsts = np.flatnonzero(np.append(True, (weights[1:] != weights[:-1]).any(axis=1)))
+        filters = weights[firsts]
+        n_passes = np.maximum(-(-np.count_nonzero(filters, axis=1) // _PASS_TAPS), 1)
+        filters = np.pad(filters, ((0, 0), (0, _PASS_TAPS)))
+        taps = np.argsort(filters == 0, axis=1, kind="stable")[:, : n_passes.max() * _PASS_TAPS]
+
+        silence = max(encoder.longest_delay, 1 << encoder.mean_bits)
+        start = silence + encoder.history
+        self._lines = len(VIEWS), encoder.n_channels, start + (most_steps or layer.n_steps) + WIDTH
+        view, channel, delay = np.pad(encoder.taps, ((0, _PASS_TAPS), (0, 0))).T
+        places = np.ravel_multi_index((view, channel, start - delay), self._lines)
+        self._line = encoder.centres, encoder.mean_bits, silence
+        self._filters = (
+            np.ascontiguousarray(places[taps]),
+            np.ascontiguousarray(np.take_along_axis(filters, taps, 1), np.int16),
+            n_passes,
+            np.append(firsts, len(weights)),
+        )
+        self.work = (layer.n_neurons + 4 * len(filters)) * (layer.n_steps + 2 * WIDTH) // 2
+        """About the vector lanes that a sample touches."""
+
+    def counts(self, inputs: np.ndarray) -> np.ndarray:
+        n_channels = self._lines[1]
+        series = inputs.reshape(len(inputs), inputs.shape[1] // n_channels, n_channels)
+        return self.part_counts(series, np.array([0, self._layer.n_steps]))[:, 0]
+
+    def part_counts(self, series: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """(n_samples, n_parts, n_neurons), for the parts between ``edges``, after the history."""
+        counts = np.empty((len(series), len(edges) - 1, len(self._bias)), np.int32)
+        series, lines = read_only(series, np.uint8), np.zeros(self._lines, np.int16)
+        _count(series, edges, *self._line, lines, *self._filters, self._bias, counts)
+        return counts
+
+    def voltages(self, inputs: np.ndarray) -> np.ndarray:
+        """(n_samples, 1, n_steps, n_neurons)."""
+        # Drives are small enough to be exact in float32.
+        weights = self._layer.weights.T.astype(np.float32)
+        drives = (self._layer.encoder.frames(inputs) @ weights).astype(np.int32)
+        voltages = drives + self._bias << FRACTION_BITS
+        for step in range(1, voltages.shape[1]):
+            voltages[:, step] -= np.maximum(-voltages[:, step - 1], 0) >> DECAY_BITS
+        return voltages[:, None]
+
+
+@compiled
+def _count(
+    series: np.ndarray,
+    edges: np.ndarray,
+    centres: np.ndarray,
+    mean_bits: int,
+    silence: int,
+    lines: np.ndarray,
+    places: np.ndarray,
+    weights: np.ndarray,
+    n_passes: np.ndarray,
+    firsts: np.ndarray,
+    bias: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """``lines`` is room for each view of each channel. ``places`` are where taps start in it."""
+    n_steps = series.shape[1]
+    drive = np.zeros(n_steps + WIDTH, np.int16)
+    for sample in range(len(series)):
+        for channel in range(len(centres)):
+            values, total = lines[VALUE, channel], 0
+            for step in range(n_steps):
+                now = np.uint64(silence + step)
+                values[now] = value = series[sample, step, channel] - centres[channel]
+                change = value - values[np.uint64(silence + step - 1)]
+                total += value - values[np.uint64(silence + step - (1 << mean_bits))]
+                lines[CHANGE, channel, now] = min(max(change, -MOST_CHANGE), MOST_CHANGE)
+                lines[MEAN, channel, now] = total >> mean_bits
+        for part in range(len(edges) - 1):
+            first, length = edges[part], edges[part + 1] - edges[part]
+            for index in range(len(places)):
+                for tap in range(0, n_passes[index] * _PASS_TAPS, _PASS_TAPS):
+                    a, b, c = places[index, tap], places[index, tap + 1], places[index, tap + 2]
+                    d, e = places[index, tap + 3], places[index, tap + 4]
+                    u, v, w = weights[index, tap], weights[index, tap + 1], weights[index, tap + 2]
+                    x, y = weights[index, tap + 3], weights[index, tap + 4]
+                    for step in range(0, length, WIDTH):
+                        at = first + step
+                        sums = load(lines, a + at) * u + load(lines, b + at) * v
+                        sums = sums + load(lines, c + at) * w + load(lines, d + at) * x
+                        sums = sums + load(lines, e + at) * y
+                        store(drive, step, sums + load(drive, step) if tap else sums)
+                store(drive, length, _NEVER)
+                for neuron in range(firsts[index], firsts[index + 1]):
+                    spikes, edge = int16_lanes(0), -bias[neuron]
+                    for step in range(0, length, WIDTH):
+                        spikes = where_above(load(drive, step), edge, spikes + 1, spikes)
+                    counts[sample, part, np.uint64(neuron)] = sum_lanes(spikes)
