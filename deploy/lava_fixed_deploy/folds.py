@@ -25,6 +25,22 @@ def splits(
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
 
 
+def stretches(starts: np.ndarray, y: np.ndarray, reach: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """`splits` for windows in order of time: a fold is one stretch of each class's windows.
+
+    Windows that start less than ``reach`` apart share rows, so those beside a fold train nothing.
+    """
+    folds = np.empty(len(y), int)
+    for label in np.unique(y):
+        members = np.flatnonzero(y == label)
+        folds[members] = np.arange(len(members)) * N_FOLDS // len(members)
+    found = []
+    for tested in (np.flatnonzero(folds == k) for k in np.unique(folds)):
+        near = np.searchsorted(starts[tested], [starts - reach + 1, starts + reach])
+        found.append((np.flatnonzero(near[0] == near[1]), tested))
+    return found
+
+
 def assign_folds(
     X: np.ndarray,
     y: np.ndarray,

@@ -13,6 +13,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.model import Model
+from lava_fixed.model.stream import Stream, step_inputs
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import stream_data
@@ -40,7 +41,12 @@ def _screened(
     survey, name = model.survey(), source_name(source)
     for X in blocks:
         try:
-            inputs = model.inputs(X, survey)
+            steps = model.hop and X.ndim == 2
+            inputs = (
+                step_inputs(model, X, survey, survey.n_samples)
+                if steps
+                else model.inputs(X, survey)
+            )
         except LavaFixedError as error:
             raise LavaFixedError(f"{name}: {error}") from None
         if not any_scale and (fault := survey.other_scale()):
@@ -62,20 +68,29 @@ def stream_scores(
 ) -> Generator[np.ndarray, None, None]:
     """Yield the integer class scores of ``source``, a batch of samples at a time.
 
+    A log gives those of each window, as soon as it ends.
     Data on another scale than the training data is refused, unless ``any_scale`` is true.
     ``reading`` is as for `load_data`.
     """
     batch_size = _BATCH_SCORES // len(model.classes)
     with closing(stream_data(source, model, **reading)) as samples:
-        blocks = _screened(model, samples, source, any_scale)
+        head = next(samples)
+        blocks = _screened(model, chain([head], samples), source, any_scale)
         # Bad data should be refused before a target takes its time to start.
         first = next(blocks)
         with open_target(target, model, port, board) as runner, progress(None, "Predicting") as bar:
+            stream = None
+            if model.hop and head.ndim == 2:
+                stream = Stream(model, None if target == "sim" else runner)
             for inputs in chain([first], blocks):
                 for start in range(0, len(inputs), batch_size):
-                    scores = runner.run(inputs[start : start + batch_size]).scores
+                    batch = inputs[start : start + batch_size]
+                    scores = stream.run(batch) if stream else runner.run(batch).scores
                     bar.update(len(scores))
-                    yield scores
+                    if len(scores):
+                        yield scores
+            if stream:
+                stream.check_answered()
 
 
 def write_predictions(

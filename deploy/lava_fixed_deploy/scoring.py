@@ -62,7 +62,7 @@ def linear_predictions(model: Model, fitted: Data, X: Any) -> tuple[np.ndarray, 
     from lava_fixed.fitting.training import class_weights
 
     assert fitted.y is not None
-    step = _LINEAR_VALUES // model.columns.n_features + 1
+    step = _LINEAR_VALUES // model.network.layer.n_features + 1
     classes, y_index = np.unique(fitted.y, return_inverse=True)
     rows = thinned(np.arange(len(fitted)), y_index, int(np.clip(step, *_LINEAR_SAMPLES)))
     weighting = model.origin.settings["class_weight"] if model.origin else None

@@ -12,8 +12,10 @@ from lava_fixed.model import Model
 from lava_fixed.model.records import hash_rows
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed.plumbing.progress import progress
-from lava_fixed_deploy.data import Data, check_source, load_data
-from lava_fixed_deploy.folds import N_FOLDS, assign_folds, first_copies, splits
+from lava_fixed_deploy.data import Data, check_source, load_data, series_options
+from lava_fixed_deploy.data.named import NAMES
+from lava_fixed_deploy.data.samples import join_arrays
+from lava_fixed_deploy.folds import N_FOLDS, assign_folds, first_copies, splits, stretches
 from lava_fixed_deploy.prediction import screened_inputs
 from lava_fixed_deploy.scoring import Score, linear_predictions
 
@@ -86,17 +88,33 @@ class Training:
     """None where holding samples out would leave a single class."""
     left_out: Mapping[str, str]
     """The columns that were passed over unasked, each with its reason."""
+    could_be_series: bool = False
 
     def __str__(self) -> str:
         layer = self.model.network.layer
         column = f' of "{self.model.label_name}"' if self.model.label_name else ""
         table = f"{self.model.n_columns:,} columns as " * (not self.model.columns.are_features)
+        taken = f"{table}{layer.n_features:,} features"
+        if form := self.model.series:
+            channels = f"{len(form.centres):,} channel{'s' * (len(form.centres) > 1)}"
+            taken = f"series of {channels}"
+            if self.model.hop:
+                taken = f"windows of {channels}, {self.model.hop:,} steps apart"
         accuracy = self.held_out or "unknown, as there are too few distinct samples to hold any out"
         return (
-            f"Trained on {self.n_samples:,} samples: {table}{layer.n_features:,} features -> "
+            f"Trained on {self.n_samples:,} samples: {taken} -> "
             f"{layer.n_neurons:,} {layer.element.noun} -> {len(self.model.classes):,} classes"
             f"{column}, {layer.n_steps} steps, {layer.weight_bits}-bit weights.\n"
-            f"Held-out accuracy: {accuracy}."
+            f"{self._ambiguity()}Held-out accuracy: {accuracy}."
+        )
+
+    def _ambiguity(self) -> str:
+        """An array of (samples, steps, channels) has the shape of one of grey images."""
+        if not (shape := self.model.image_shape) or not self.could_be_series:
+            return ""
+        return (
+            f"The samples were taken for images of {shape[0]} x {shape[1]}. If they are series of "
+            f"{shape[0]} steps, give --preset series.\n"
         )
 
     def figures(self) -> dict[str, Any]:
@@ -109,6 +127,11 @@ class Training:
             "n_steps": layer.n_steps,
             "weight_bits": layer.weight_bits,
             "classes": self.model.classes.tolist(),
+            "taken_for": "series"
+            if self.model.series
+            else "images"
+            if self.model.image_shape
+            else "rows",
             "n_columns": self.model.n_columns,
             "left_out": dict(self.left_out),
             **(held_out.figures() if held_out else dict.fromkeys(unknown)),
@@ -126,19 +149,21 @@ def train(
     `estimate_accuracy` holds samples out. ``any_scale`` lets ``test`` be on another scale.
     """
     reading = {name: options.pop(name) for name in _READING_OPTIONS if name in options}
-    FixedWeightClassifier(**options).check_settings()
-    data = load_data(source, **reading)
+    data = load_data(source, **series_options(options), **reading)
     if test is None and source in ("mnist", "mnist-train"):
         test = "mnist-test"
     if test is not None:
         check_source(test)
     model = fit_model(data, options)
+    remarks = data.left_out, data.X.ndim == 3 and source not in NAMES
     if test is None:
-        return Training(model, len(data), estimate_accuracy(data, options), data.left_out)
+        # A fold may lack the longest series, or all the short ones.
+        options |= {"window": model.series.n_steps} if model.series else {}
+        return Training(model, len(data), estimate_accuracy(data, options), *remarks)
     alike = {name: reading[name] for name in _FORMAT_OPTIONS if name in reading}
     given = load_data(test, model, need_labels=True, **alike)
     inputs = screened_inputs(model, given.X, test, any_scale)
-    return Training(model, len(data), _accuracy_on(test, model, data, given, inputs), data.left_out)
+    return Training(model, len(data), _accuracy_on(test, model, data, given, inputs), *remarks)
 
 
 def fit_model(data: Data, settings: Mapping[str, Any]) -> Model:
@@ -151,7 +176,11 @@ def estimate_accuracy(data: Data, settings: Mapping[str, Any]) -> HeldOut | None
     """Cross-validate on small or grouped data. On large data, fit once more, on most of it."""
     assert data.y is not None
     small = len(data) <= MAX_FOLDED_SAMPLES and data.X.size <= MAX_FOLDED_VALUES
-    if small or data.groups is not None:
+    if data.starts is not None and data.groups is None:
+        # A window's rows and its history are all of a sample's steps.
+        folds = stretches(data.starts, data.y, data.X.shape[1])
+        method = f"{len(folds)}-fold cross-validation, by stretch of time"
+    elif small or data.groups is not None:
         folds = splits(data.numbers, data.y, groups=data.groups)
         method = f"{len(folds)}-fold cross-validation" + ", by group" * (data.groups is not None)
     else:
@@ -159,7 +188,7 @@ def estimate_accuracy(data: Data, settings: Mapping[str, Any]) -> HeldOut | None
         held = assign_folds(data.numbers, data.y, n_parts) == 0
         folds = [(np.flatnonzero(~held), np.flatnonzero(held))]
         method = f"by a second fit, on {len(folds[0][0]):,} others"
-    if any(len(np.unique(data.y[fitted])) < 2 for fitted, _ in folds):
+    if not folds or any(len(np.unique(data.y[fitted])) < 2 for fitted, _ in folds):
         return None
     parts = ((data[a], data[b]) for a, b in progress(folds, "Measuring accuracy", unit="fit"))
     return HeldOut.of(((fit_model(part, settings), part, rest) for part, rest in parts), method)
@@ -169,7 +198,7 @@ def _accuracy_on(
     test: PathLike, model: Model, trained: Data, given: Data, inputs: np.ndarray
 ) -> HeldOut:
     """On those samples of ``given`` that are not copies of training samples."""
-    values = np.concatenate([model.values(part.X) for part in (trained, given)])
+    values = join_arrays([model.values(part.X) for part in (trained, given)])
     labels = np.concatenate([np.asarray(part.y, str) for part in (trained, given)])
     unseen = given[first_copies(values, labels)[len(trained) :] >= len(trained)]
     if not unseen or (model.origin and model.origin.data_hash == hash_rows(inputs)):

@@ -12,7 +12,7 @@ from lava_fixed_deploy.targets import TARGETS, check_target, installed_targets
 
 _DATA_HELP = (
     "DATA is iris, breast-cancer, digits, mnist, a table (text, Parquet, Excel or ARFF), an .npz "
-    "file with X and y, an IDX image file, or - for standard input."
+    "file with X and y, a .ts file, an IDX image file, or - for standard input."
 )
 _target_choice = click.Choice(TARGETS)
 _port_option = click.option("--port", metavar="DEVICE", help="The serial port of --target board.")
@@ -108,7 +108,7 @@ def predict(
     "targets",
     type=_target_choice,
     multiple=True,
-    help="Repeatable. [default: those of lava, netx and rtl that are installed]",
+    help="Repeatable. [default: those of lava, netx and rtl that are installed and take the model]",
 )
 @options.reading_options
 @options.any_scale_option
@@ -132,7 +132,8 @@ def verify(
     from lava_fixed_deploy import verification
 
     model, data = options.load(model_path, source, any_scale, read_labels=False, **reading)
-    names = list(dict.fromkeys(targets)) or installed_targets() or ["lava"]
+    usual = [name for name in installed_targets() if name != "rtl" or not model.series]
+    names = list(dict.fromkeys(targets)) or usual or ["lava"]
     for name in names:
         check_target(name, port)
     results = []

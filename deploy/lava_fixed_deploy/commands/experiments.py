@@ -140,10 +140,12 @@ def sweep(
     engine = _engine([output, page], source, **running)
     settings = options.settings_from(**given)
     from lava_fixed_deploy import experiments
-    from lava_fixed_deploy.data import load_data
+    from lava_fixed_deploy.data import load_data, series_options
     from lava_fixed_deploy.experiments.sweep_page import write_sweep_page
 
-    data = load_data(source, **reading)
+    data = load_data(source, **series_options(settings), **reading)
+    if data.starts is not None and data.groups is None:
+        raise LavaFixedError("A log's windows overlap, so a sweep needs --group to hold any out.")
     table = experiments.sweep(
         data.X,
         data.y,
@@ -216,11 +218,11 @@ def tune(
         if given[name] is None:
             settings.pop(name, None)
     from lava_fixed_deploy import experiments
-    from lava_fixed_deploy.data import load_data
+    from lava_fixed_deploy.data import load_data, series_options
     from lava_fixed_deploy.experiments.tuning.page import write_tune_page
 
     budget = experiments.Budget(board, loihi_cores, synaptic_operations, latency_us)
-    data = load_data(source, **reading)
+    data = load_data(source, **series_options(settings), **reading)
     loss = None if max_loss is None else max_loss / 100
     tuning = experiments.tune(
         data.X,

@@ -76,11 +76,11 @@ def read_idx(file: IO[bytes], path: Path, request: Request) -> Iterator[Data]:
         if request.need_labels:
             name = labels_path.name if labels_path else "NAME-labels-idx1 for NAME-images-idx3"
             raise LavaFixedError(f"{request.name} has no labels beside it ({name}).")
-        yield from _samples(images, None)
+        yield from _samples(images, None, request)
         return
     with labels_path.open("rb") as raw:
         unpacked = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_MAGIC) else raw
-        yield from _samples(images, _idx_array(unpacked, str(labels_path)))  # type: ignore[arg-type]
+        yield from _samples(images, _idx_array(unpacked, str(labels_path)), request)  # type: ignore[arg-type]
 
 
 def _idx_array(file: IO[bytes], name: str) -> _Array:
@@ -116,7 +116,7 @@ def read_npz(archive: zipfile.ZipFile, request: Request) -> Iterator[Data]:
     X = _npy_array(archive, "X", request.name)
     _check_samples(X)
     labelled = request.read_labels and "y.npy" in members
-    yield from _samples(X, _npy_array(archive, "y", request.name) if labelled else None)
+    yield from _samples(X, _npy_array(archive, "y", request.name) if labelled else None, request)
 
 
 def _npy_array(archive: zipfile.ZipFile, key: str, source: str) -> _Array:
@@ -128,9 +128,10 @@ def _npy_array(archive: zipfile.ZipFile, key: str, source: str) -> _Array:
         shape, by_column, dtype = read_header(file)
         if dtype.hasobject:
             kind = "float" if key == "X" else "str"
+            ragged = " End shorter series with NaN." * (key == "X")
             raise LavaFixedError(
                 f"{name} holds Python objects, which are unsafe to load. "
-                f"Save numpy.asarray({key}, dtype={kind})."
+                f"Save numpy.asarray({key}, dtype={kind}).{ragged}"
             )
         if by_column:
             size = math.prod(shape) * dtype.itemsize
@@ -144,14 +145,15 @@ def _npy_array(archive: zipfile.ZipFile, key: str, source: str) -> _Array:
 def _check_samples(X: _Array) -> None:
     if not 2 <= len(X.shape) <= 4 or min(X.shape) < 1:
         raise LavaFixedError(
-            f"{X.name} has shape {X.shape[:6]}. It must hold rows or images, one for each sample."
+            f"{X.name} has shape {X.shape[:6]}. It must hold rows, images or series, one for "
+            "each sample."
         )
     if X.dtype.kind not in "buif":
         raise LavaFixedError(f"{X.name} must hold real numbers, not {X.dtype}.")
-    check_size(f"features in {X.name}", math.prod(X.shape[1:]), MAX_FEATURES, "Shrink the images.")
+    check_size(f"features in {X.name}", math.prod(X.shape[1:]), MAX_FEATURES, "Shrink the samples.")
 
 
-def _samples(X: _Array, labels: _Array | None) -> Iterator[Data]:
+def _samples(X: _Array, labels: _Array | None, request: Request) -> Iterator[Data]:
     y = None if labels is None else _read_labels(labels, X.shape[0])
     start = 0
     for block in X.blocks():
@@ -159,7 +161,8 @@ def _samples(X: _Array, labels: _Array | None) -> Iterator[Data]:
         if block.ndim == 2 and faulty.any():
             # In rows, NaN is an empty cell, so long as the sample has another value.
             faulty = np.isinf(block) | faulty.all(axis=1, keepdims=True)
-        if faulty.any():
+        # The gaps of a series are told from its end once it is known to be one.
+        if faulty.any() and not request.series:
             sample, *place = np.argwhere(faulty)[0].tolist()
             raise LavaFixedError(
                 f"{X.name}: the value at {[start + sample, *place]} is "

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import duckdb
 import numpy as np
@@ -23,6 +23,7 @@ from lava_fixed.limits import check_size
 from lava_fixed_deploy.data.samples import BLOCK_BYTES, MAX_COLUMNS, MAX_LINE_CHARACTERS, Request
 
 _LEAST_BLOCK_ROWS = 4096
+_LIVE_BYTES = 1 << 20
 _FIRST_LINES = 1000
 _VOTING_LINES = 30
 _QUOTED = re.compile(r'"[^"]*"')
@@ -65,19 +66,9 @@ def text_of(file: IO[bytes], head: bytes, request: Request) -> IO[str]:
 def text_blocks(file: IO[bytes], head: bytes, request: Request) -> Iterator[str]:
     """Whole rows of text."""
     name, text = request.name, text_of(file, head, request)
-    # Each query has a cost for each column, so wide tables take larger blocks.
-    n_lines = max(head.count(b"\n"), head.count(b"\r"), 1)
-    block_size = int(np.clip(_LEAST_BLOCK_ROWS * len(head) / n_lines, BLOCK_BYTES, 8 * BLOCK_BYTES))
+    blocks = _as_they_arrive(file, text, request) if request.is_live else _large_blocks(text, head)
     try:
-        while block := text.read(block_size):
-            lines, quotes, extra = [block], block.count('"'), 0
-            # A quoted cell may hold line breaks; a stray quote must not swallow the file.
-            while (lines[-1][-1] != "\n" or quotes % 2) and extra < MAX_LINE_CHARACTERS:
-                if not (line := text.readline(MAX_LINE_CHARACTERS + 1)):
-                    break
-                lines.append(line)
-                quotes, extra = quotes + line.count('"'), extra + len(line)
-            block = "".join(lines)
+        for block in blocks:
             if "\0" in block:
                 raise UnicodeError
             if _has_long_line(block):
@@ -91,6 +82,36 @@ def text_blocks(file: IO[bytes], head: bytes, request: Request) -> Iterator[str]
             f"{name} is not text in {request.encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor "
             'another kind of data. Name its encoding with --encoding, or save it as "CSV UTF-8".'
         ) from None
+
+
+def _large_blocks(text: IO[str], head: bytes) -> Iterator[str]:
+    # Each query has a cost for each column, so wide tables take larger blocks.
+    n_lines = max(head.count(b"\n"), head.count(b"\r"), 1)
+    block_size = int(np.clip(_LEAST_BLOCK_ROWS * len(head) / n_lines, BLOCK_BYTES, 8 * BLOCK_BYTES))
+    while block := text.read(block_size):
+        lines, quotes, extra = [block], block.count('"'), 0
+        # A quoted cell may hold line breaks; a stray quote must not swallow the file.
+        while (lines[-1][-1] != "\n" or quotes % 2) and extra < MAX_LINE_CHARACTERS:
+            if not (line := text.readline(MAX_LINE_CHARACTERS + 1)):
+                break
+            lines.append(line)
+            quotes, extra = quotes + line.count('"'), extra + len(line)
+        yield "".join(lines)
+
+
+def _as_they_arrive(file: Any, text: Any, request: Request) -> Iterator[str]:
+    """A log's rows. The first block, which decides the layout, waits for a window's worth."""
+    assert request.windows is not None
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(text.encoding)(), True)
+    pending, least = "", max(request.windows[0], 2)
+    while arrived := file.read1(_LIVE_BYTES):
+        pending += decoder.decode(arrived)
+        if pending.count("\n") >= least or _has_long_line(pending):
+            end = pending.rfind("\n") + 1 or len(pending)
+            yield pending[:end]
+            pending, least = pending[end:], 1
+    if pending := pending + decoder.decode(b"", final=True):
+        yield pending
 
 
 def _has_long_line(block: str) -> bool:

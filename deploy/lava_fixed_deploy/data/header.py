@@ -36,6 +36,7 @@ class Head:
         self.cells = [filled(column) for column in zip(*self.body, strict=True)]
         """The filled cells of each column."""
         lengths = [len(row) for row in rows[self.first_row :] if any(row)]
+        ragged |= request.row_a_series
         if self.has_header:
             row_names = not ragged and self._has_row_names(len(rows[start]), lengths)
             names = self._given_names([""] * row_names + rows[start])
@@ -55,8 +56,9 @@ class Head:
     def _width(self, lengths: list[int], ragged: bool) -> int:
         """Last cells may be empty, but a delimiter that ends every line starts no column."""
         usual, width = median_high(lengths), max(map(extent, self.body))
-        if self.request.model and width < self.request.n_columns <= usual:
-            return self.request.n_columns
+        request = self.request
+        if request.model and not request.row_a_series and width < request.n_columns <= usual:
+            return request.n_columns
         return width if ragged else min(usual, width)
 
     def _has_row_names(self, n_names: int, lengths: list[int]) -> bool:
@@ -92,6 +94,9 @@ def find_header(rows: list[Row], request: Request) -> tuple[int, bool]:
     places = [place for place, row in enumerate(rows) if any(row)]
     rows = [rows[place] for place in places]
     start = _count_titles(rows, places)
+    if request.row_a_series:
+        # A short series is no title.
+        start = min([start, *(n for n in range(start) if _has_numbers(rows[n][1:]))])
     if request.header == 0:
         return places[start], False
     is_header = _is_header(rows[start], rows[start + 1 :], request)

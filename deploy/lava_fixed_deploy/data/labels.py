@@ -14,7 +14,7 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*")
 _MAX_FRACTIONAL_CLASSES = 10
 _MOST_NAMED_CLASSES = 25
-_SAVETXT_NUMBER = re.compile(r"-?\d\.\d{18}e[-+]\d+")
+_SAVETXT_NUMBER = re.compile(r"-?\d\.(\d{7}|\d{18})e[-+]\d+")
 _MISSING = {"na", "n/a", "#n/a", "nan", "<na>", "null", "?"}
 
 
@@ -23,6 +23,13 @@ def spelling_key(label: object) -> str:
     text = unicodedata.normalize("NFKC", str(label)).strip()
     text = re.sub(r"\.0*$", "", str(float(text)) if _SAVETXT_NUMBER.fullmatch(text) else text)
     return text.casefold() if len(text) > 2 else text
+
+
+def without_exponents(y: np.ndarray) -> np.ndarray:
+    """The UCR archive's text files write the class 1 as 1.0000000e+00."""
+    if y.dtype != object:
+        return y
+    return np.array([spelling_key(t) if _SAVETXT_NUMBER.fullmatch(t) else t for t in y], object)
 
 
 def name_key(name: str) -> str:

@@ -11,7 +11,9 @@ import numpy as np
 from lava_fixed.errors import LavaFixedError, check_integer
 from lava_fixed.limits import check_size
 from lava_fixed.model import Model
+from lava_fixed.model.series import as_series
 from lava_fixed.plumbing.progress import progress
+from lava_fixed.settings import ClassifierSettings
 
 BLOCK_BYTES = 1 << 22
 """How much of a file a reader takes at a time."""
@@ -26,7 +28,8 @@ class Data:
     """Samples, with their labels where the source has them."""
 
     X: Any
-    """Rows, (n_samples, n_features), or images, (n_samples, rows, columns[, channels]).
+    """Rows, (n_samples, n_features), or images, (n_samples, rows, columns[, channels]), or series,
+    (n_samples, steps, channels), where NaN follows the end of a short one.
 
     An array or, where some columns hold categories, a pandas frame. An empty cell is NaN.
     """
@@ -37,6 +40,8 @@ class Data:
     """The text of each sample in the column that ``group`` names."""
     left_out: Mapping[str, str] = field(default_factory=dict)
     """The columns that training passed over unasked, each with its reason."""
+    starts: np.ndarray | None = None
+    """Where the samples are windows of a log, the row at which each starts."""
 
     def __len__(self) -> int:
         return len(self.X)
@@ -47,6 +52,7 @@ class Data:
             X=self.X.iloc[samples].reset_index(drop=True) if self.is_frame else self.X[samples],
             y=None if self.y is None else self.y[samples],
             groups=None if self.groups is None else self.groups[samples],
+            starts=None if self.starts is None else self.starts[samples],
         )
 
     @property
@@ -67,13 +73,15 @@ class Data:
 
 @dataclass(frozen=True)
 class Request:
-    """What is wanted of a source. From ``label`` on, the fields are `load_data`'s options."""
+    """What is wanted of a source. From ``series`` on, the fields are `load_data`'s options."""
 
     name: str
     """The source, as messages call it."""
     model: Model | None = None
     read_labels: bool = False
     need_labels: bool = False
+    series: bool = False
+    windows: tuple[int, int] | None = None
     label: str | None = None
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
@@ -84,6 +92,9 @@ class Request:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
+        if self.model and (form := self.model.series):
+            windows = self.model.hop and (form.n_steps, self.model.hop)
+            vars(self).update(series=True, windows=windows)
         if self.limit is not None:
             check_integer("limit", self.limit, 1, sys.maxsize)
         if self.header is not None:
@@ -96,6 +107,16 @@ class Request:
             raise LavaFixedError(
                 f"There is no encoding {self.encoding!r}. Give one such as cp1250 or shift-jis."
             ) from None
+
+    @property
+    def row_a_series(self) -> bool:
+        """Whether a table's row is a whole series, and not a sample's features or a log's step."""
+        return self.series and not self.windows
+
+    @property
+    def is_live(self) -> bool:
+        """Whether rows are wanted as soon as they arrive."""
+        return bool(self.model and self.windows) and not self.read_labels
 
     @property
     def categories(self) -> Mapping[int, Sequence[str]]:
@@ -113,6 +134,13 @@ class Request:
         """How many columns the model takes."""
         assert self.model is not None
         return self.model.n_columns
+
+
+def series_options(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `load_data` that a classifier's settings call for."""
+    given = ClassifierSettings(**settings)
+    given.check_settings()
+    return {"series": given.takes_series(), "windows": given.hop and (given.window, given.hop)}
 
 
 def peek(file: Any) -> tuple[IO[bytes], bytes]:
@@ -137,10 +165,17 @@ def join(blocks: Iterator[Data], source: str) -> Data:
         return last
     return replace(
         last,
-        X=_join_frames(parts) if last.is_frame else np.concatenate([part.X for part in parts]),
+        X=_join_frames(parts) if last.is_frame else join_arrays([part.X for part in parts]),
         y=None if last.y is None else np.concatenate([part.y for part in parts]),
         groups=None if last.groups is None else np.concatenate([part.groups for part in parts]),
     )
+
+
+def join_arrays(parts: list[np.ndarray]) -> np.ndarray:
+    """Blocks of series may differ in their longest."""
+    if len({part.shape[1] for part in parts}) > 1:
+        return as_series([series for part in parts for series in part])
+    return np.concatenate(parts)
 
 
 def _join_frames(parts: list[Data]) -> Any:

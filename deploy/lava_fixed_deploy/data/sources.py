@@ -13,9 +13,11 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.model import Model
+from lava_fixed.model.series import as_series, lengths
+from lava_fixed.model.stream import cut_windows
 from lava_fixed.plumbing.files import PathLike
 from lava_fixed_deploy.data import arrays, named
-from lava_fixed_deploy.data.labels import model_labels, training_labels
+from lava_fixed_deploy.data.labels import model_labels, training_labels, without_exponents
 from lava_fixed_deploy.data.samples import Data, Request, join, peek
 
 
@@ -40,6 +42,9 @@ def load_data(
     ``reading`` holds the command line's options, by the same names. Columns go by name, or by
     number from 1:
 
+    - ``series``: take each sample for a series, as a model of series does unasked.
+    - ``windows``: a window and a hop. Then rows are the steps of a log, and samples are its
+      `cut_windows`. `series_options` gives both for a classifier's settings.
     - ``label``: the column of labels. ``group``: one that goes to ``Data.groups``, for training.
     - ``ignore``, ``keep``: columns that are no features, and columns that are, however they look.
     - ``limit``: the most samples to read.
@@ -52,21 +57,46 @@ def load_data(
         source_name(source), model, read_labels or need_labels, need_labels, **reading
     )
     data = join(_read(source, request, fitting or training), request.name)
-    if data.y is None or not request.read_labels:
-        return replace(data, y=None)
-    y = data.y
+    data = replace(data, y=_labels(data, request) if request.read_labels else None)
+    return _windows(data, request) if request.windows and data.X.ndim == 2 else data
+
+
+def _labels(data: Data, request: Request) -> np.ndarray | None:
+    if data.y is None:
+        return None
+    y = without_exponents(data.y) if request.series else data.y
     where = request.name + (f', column "{data.label_name}"' if data.label_name else "")
-    if training:
-        return replace(
-            data, y=training_labels(y, where, guessed=y.dtype == object and not request.label)
+    if request.model is None:
+        return training_labels(y, where, guessed=y.dtype == object and not request.label)
+    return model_labels(y, request, where)
+
+
+def _windows(log: Data, request: Request) -> Data:
+    """Where labels are needed, those that have one label. Otherwise, all that a stream has."""
+    assert request.windows is not None
+    for name in log.X.select_dtypes("category") if log.is_frame else ():
+        raise LavaFixedError(
+            f'{request.name}: "{name}" holds text, and a channel holds numbers. Give it to --group '
+            "or --ignore."
         )
-    return replace(data, y=model_labels(y, request, where))
+    y = log.y if request.need_labels else None
+    try:
+        X, starts = cut_windows(log.X, *request.windows, y, log.groups)
+    except LavaFixedError as error:
+        raise LavaFixedError(f"{request.name}: {error}") from None
+    for label in () if y is None or request.model else np.setdiff1d(y, y[starts]):
+        raise LavaFixedError(
+            f'{request.name}: the label "{label}" never lasts the {request.windows[0]:,} rows of a '
+            "window. Lower --window, or remove those rows."
+        )
+    return replace(replace(log, y=y)[starts], X=X, starts=starts)
 
 
 def stream_data(source: PathLike, model: Model, **reading: Any) -> Generator[Any, None, None]:
     """Yield the samples of ``source`` for ``model``, a few megabytes at a time, without labels.
 
-    ``reading`` is as for `load_data`, and each block is like its ``X``.
+    ``reading`` is as for `load_data`, and each block is like its ``X``. A log stays in rows,
+    which are yielded as they arrive.
     """
     for block in _read(source, Request(source_name(source), model, **reading), fitting=False):
         yield block.X
@@ -103,6 +133,8 @@ def _read(source: PathLike, request: Request, fitting: bool) -> Iterator[Data]:
         path = named.mnist_images(str(source)) if source in named.MNIST_PARTS else source
         blocks = _read_file(path, replace(request, name=source_name(path)))
     blocks = _limited(blocks, request.limit or sys.maxsize)
+    if request.series:
+        return _as_series(blocks, request)
     return _with_every_column(blocks, request) if request.model else blocks
 
 
@@ -112,6 +144,22 @@ def _limited(blocks: Iterator[Data], room: int) -> Iterator[Data]:
         room -= len(block)
         if room <= 0:
             return
+
+
+def _as_series(blocks: Iterator[Data], request: Request) -> Iterator[Data]:
+    form, first = request.model and request.model.series, 0
+    for block in blocks:
+        if request.windows and block.X.ndim == 2:
+            yield block
+            continue
+        try:
+            X = form.values(block.X, first) if form else as_series(block.X)
+            if not (form or request.windows):
+                lengths(X, first)
+        except LavaFixedError as error:
+            raise LavaFixedError(f"{request.name}: {error}") from None
+        yield replace(block, X=X, feature_names=None)
+        first += len(X)
 
 
 def _with_every_column(blocks: Iterator[Data], request: Request) -> Iterator[Data]:
@@ -145,7 +193,7 @@ def _checked(blocks: Iterator[Data], request: Request) -> Iterator[Data]:
             f"--label, --ignore, --keep and --group are for tables, and {request.name} is none."
         )
     for block in blocks:
-        if request.model:
+        if request.model and not request.series:
             try:
                 request.model.values(block.X)
             except LavaFixedError as error:
@@ -157,9 +205,9 @@ def _read_file(source: PathLike, request: Request) -> Iterator[Data]:
     check_source(source)
     path = Path(source)
     with ExitStack() as stack:
-        file, head = peek(
-            sys.stdin.buffer if source == "-" else stack.enter_context(path.open("rb"))
-        )
+        opened = sys.stdin.buffer if source == "-" else stack.enter_context(path.open("rb"))
+        # A buffered pipe would wait for a whole block.
+        file, head = peek(getattr(opened, "raw", opened) if request.is_live else opened)
         try:
             if head.startswith(arrays.GZIP_MAGIC):
                 file, head = peek(gzip.GzipFile(fileobj=file))
@@ -172,8 +220,11 @@ def _read_file(source: PathLike, request: Request) -> Iterator[Data]:
                     yield from _checked(arrays.read_npz(archive, request), request)
                     return
             # Importing DuckDB takes a fifth of a second.
-            from lava_fixed_deploy.data import convert, table
+            from lava_fixed_deploy.data import convert, table, ts
 
+            if ts.is_ts(head):
+                yield from _checked(ts.read_ts(file, head, request), request)
+                return
             converter = convert.from_excel if zipped else convert.find_converter(head, request.name)
             yield from table.read_table(file, head, request, converter)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:

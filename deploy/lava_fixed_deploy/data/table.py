@@ -72,7 +72,7 @@ class _SampleReader:
         rows = cells.rows(0, n_rows + max(cells.n_titles, request.header or 0))
         self.head = head = Head(rows, cells.n_columns, request, ragged=cells.converted)
         self.layout = layout = find_layout(head)
-        self.width = 1 if cells.converted else layout.width(head)
+        self.width = 1 if cells.converted or request.row_a_series else layout.width(head)
         self.outside = [column for column, name in enumerate(head.names) if not name]
         self.label = layout.label if request.read_labels else None
         self.tags = [column for column in (self.label, layout.group) if column is not None]
@@ -235,10 +235,14 @@ class _SampleReader:
     def for_training(self, data: Data) -> Data:
         """``data`` without the columns that are no features, which are named."""
         names, source = self.head.names, self.request.name
-        if self.last_row is not None and (self._is_captioned(_SUMMARY) or _ends_in_sums(data)):
+        # A series or a log may end in any numbers.
+        sums = not self.request.series and _ends_in_sums(data)
+        if self.last_row is not None and (self._is_captioned(_SUMMARY) or sums):
             raise self._sums_up()
         kept = {names[column] for column in self.layout.kept}
         left_out = {names[column]: reason for column, reason in self.layout.left_out.items()}
+        if self.request.row_a_series:
+            kept = set(names)  # A step that is empty or tells the classes apart is still a step.
         data = without_leaks(replace(data, left_out=left_out), kept, source)
         for name in data.X.select_dtypes("category") if data.is_frame else ():
             if name not in kept and (twins := two_spellings(data.X[name].cat.categories)):

@@ -107,7 +107,7 @@ class Meanings:
         kind, before = kind_of(cells), self.kinds.get(column)
         if column in self.kept and any(map(is_word, cells)):
             kind = "category"
-        if kind == "category" and self.request.model:
+        if kind == "category" and (self.request.model or self.request.row_a_series):
             kind = before or "number"
         if kind == "category":
             self.empty[column] = no_category(cells)

@@ -7,7 +7,10 @@ from typing import Any
 import pandas as pd
 
 from lava_fixed.errors import LavaFixedError, check_integer
+from lava_fixed.fitting.series import window_for
 from lava_fixed.limits import check_size
+from lava_fixed.model.series import as_series
+from lava_fixed.settings import ClassifierSettings
 from lava_fixed_deploy.experiments.engine import MAX_TASKS, Engine
 from lava_fixed_deploy.experiments.grids import Grid, grid_points, plain_settings, shown
 from lava_fixed_deploy.experiments.trials import labelled, run_trial
@@ -52,6 +55,11 @@ def sweep(
     points = grid_points(grid, base)
     check_size("runs", len(points) * seeds * folds, MAX_TASKS, "Use fewer values, seeds or folds.")
     n_parts = N_FOLDS if folds == 1 else int(folds)
+    if ClassifierSettings(**base).takes_series():
+        # A fold may lack the longest series, or all the short ones.
+        X = as_series(X)
+        if "window" not in grid:
+            base["window"] = window_for(ClassifierSettings(**base), X)
     data = labelled(X, y, n_parts, groups)
 
     runs = list(itertools.product(points, range(first_seed, first_seed + seeds), range(folds)))

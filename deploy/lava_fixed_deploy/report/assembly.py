@@ -120,6 +120,8 @@ def _model_and_origin(given: Any) -> tuple[Model, Origin]:
     model = getattr(given, "model_", given)
     if not isinstance(model, Model):
         raise LavaFixedError("A report needs a fitted FixedWeightClassifier, or a Model.")
+    if model.series:
+        raise LavaFixedError("The report cannot take a model of series yet.")
     if model.origin is None:
         raise LavaFixedError(
             "This model holds no unquantized weights to compare with. Use one that `fit` made."

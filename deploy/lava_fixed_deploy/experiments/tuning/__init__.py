@@ -11,6 +11,7 @@ import pandas as pd
 from lava_fixed.activity import measure_activity
 from lava_fixed.errors import LavaFixedError, check_integer, check_number
 from lava_fixed.estimators import FixedWeightClassifier
+from lava_fixed.settings import ClassifierSettings
 from lava_fixed_deploy.experiments.budget import COSTS, Budget, rounded
 from lava_fixed_deploy.experiments.engine import Engine
 from lava_fixed_deploy.experiments.grids import (
@@ -147,6 +148,8 @@ def tune(
     if max_loss is not None:
         check_number("max_loss", max_loss, 0, 1)
     base = plain_settings({"random_state": 0, **(settings or {})})
+    if ClassifierSettings(**base).takes_series():
+        raise LavaFixedError("tune cannot take series yet. Compare settings with sweep.")
     check_integer("random_state", base["random_state"], 0, 2**32 - 1)
     data = labelled(X, y, _HOLDOUT_FOLDS if groups is None else 2, groups)
     search = _Search(data, base, budget, engine)

@@ -1,0 +1,102 @@
+"""Logs with a row for each step: training, and predicting from a file or a live pipe."""
+
+import json
+import select
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from lava_fixed import load
+from tests.series.signals import hum_log
+
+TRAIN = "train log.csv --preset series-small --window 40 --hop 10 -o log.npz"
+
+
+def table(n_takes, seed):
+    steps, labels = hum_log(n_takes, seed)
+    times, who = np.arange(len(steps)) / 50, np.arange(len(steps)) // 450
+    columns = {
+        "time": times,
+        "who": np.array(list("ABCDE"))[who],
+        "x": steps[:, 0],
+        "y": steps[:, 1],
+    }
+    return pd.DataFrame(columns).assign(pitch=labels)
+
+
+@pytest.fixture
+def trained(run):
+    table(15, 0).to_csv("log.csv", index=False)
+    table(3, 1).to_csv("new.csv", index=False)
+    return json.loads(run(f"{TRAIN} --group who --json").out)
+
+
+def test_the_held_out_figure_comes_from_other_groups_or_stretches(run, trained):
+    assert (trained["n_samples"], trained["n_columns"]) == (15 * 12, 2)
+    assert "by group" in trained["held_out_method"] and trained["accuracy"] > 0.9
+    figures = json.loads(run(f"{TRAIN} --ignore who --json").out)
+    assert "by stretch of time" in figures["held_out_method"] and figures["accuracy"] > 0.9
+    figures = json.loads(run(f"{TRAIN} --group who --test new.csv --json").out)
+    assert figures["held_out_samples"] == 3 * 12 and figures["accuracy"] > 0.9
+
+
+def test_overlapping_windows_of_noise_do_not_flatter(run):
+    noise = table(15, 0).assign(x=np.random.default_rng(0).standard_normal(2250))
+    noise.to_csv("log.csv", index=False)
+    assert json.loads(run(f"{TRAIN} --hop 2 --ignore who --json").out)["accuracy"] < 0.55
+
+
+def test_every_target_answers_once_a_hop(run, trained):
+    expected = load("log.npz").stream().scores(table(3, 1))
+    assert len(expected) == (450 - 40) // 10 + 1
+    np.savez("new.npz", X=table(3, 1)[["x", "y"]].to_numpy())
+    for how in "new.csv", "new.npz", "new.csv --target lava", "new.csv --target netx":
+        assert run(f"predict log.npz {how} --scores -o out.csv").status == 0
+        np.testing.assert_array_equal(pd.read_csv("out.csv").iloc[:, 1:], expected)
+    assert "specification on 42 samples" in run("verify log.npz new.csv --target sim").out
+
+
+def test_a_live_pipe_is_answered_as_each_window_ends(trained):
+    lines = Path("new.csv").read_bytes().splitlines(keepends=True)
+    expected = load("log.npz").stream().feed(table(3, 1)).tolist()
+    command = [sys.executable, "-m", "lava_fixed_deploy", "predict", "log.npz", "-"]
+    with subprocess.Popen(command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+
+        def answer(sent):
+            process.stdin.write(sent)
+            assert select.select([process.stdout], [], [], 120)[0], "it waits for more"
+            return process.stdout.readline().decode().strip()
+
+        assert answer(b"".join(lines[:41]) + lines[41][:5]) == "prediction"
+        found = [answer(b""), answer(b"".join(lines[41:51])[5:])]
+        found += process.communicate(b"".join(lines[51:]))[0].decode().split()
+    assert (process.returncode, found) == (0, expected)
+
+
+def test_a_sweep_holds_out_groups(run, trained):
+    line = "sweep log.csv --preset series --window 40 --hop 20 --grid n_neurons=64 -o s.csv"
+    assert "needs --group" in run(f"{line} --ignore who").err
+    assert run(f"{line} --group who").status == 0
+    assert pd.read_csv("s.csv").accuracy.mean() > 0.9
+
+
+def test_faulty_logs_are_refused(run, trained):
+    new = table(3, 1)
+    for faulty, message in (
+        (new[:39], "The log has 39 steps, and one window takes 40."),
+        (new.drop(columns="y"), "lacks 1 of the model's columns"),
+        (new.assign(y=new.y.where(new.index != 7)), "Step 7, channel 1 is empty"),
+        (new.assign(x=new.x * 1000, y=new.y * 1000), "another scale"),
+    ):
+        faulty.to_csv("faulty.csv", index=False)
+        done = run("predict log.npz faulty.csv -o out.csv")
+        assert done.status and message in done.err and not Path("out.csv").exists()
+    assert '"who" holds text' in run(f"{TRAIN} --keep who").err
+    assert "label and group has 150 steps" in run(f"{TRAIN} --group who --window 151").err
+    assert "set hop too" in run(TRAIN.replace("--hop 10", "--ignore who")).err
+    table(3, 0)[:320].to_csv("log.csv", index=False)
+    assert '"fast" never lasts the 40 rows' in run(f"{TRAIN} --ignore who").err
