@@ -31,11 +31,12 @@ lint: install
 docs: install
 	$(BIN)/mkdocs build --strict
 
-bench: install programs .venv-bench/.ready
+bench: install programs .venv-bench/.ready .venv-aeon/.ready
 	@set -e; for name in simulator tables fit lava_runner nest_reference fpga_rtl report command_line; do \
 		echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
 	@set -e; for name in torch_convolution nir_agreement photonic; do \
 		echo "== $$name"; .venv-bench/bin/python benchmarks/$$name.py; done
+	@echo "== series"; .venv-aeon/bin/python benchmarks/series.py $(SERIES)
 
 install: .venv/.dev
 
@@ -70,6 +71,12 @@ $(BIN)/python: | $(UV)
 	.venv-bench/bin/pip install --quiet torch==2.13.0
 	$(INSTALL) --python .venv-bench --editable ".[nir]" \
 		brian2==2.9.0 setuptools snntorch==1.0.0 nirtorch==2.6
+	@touch $@
+
+# aeon needs numpy 2, and Lava's pins hold the other environments to numpy 1.
+.venv-aeon/.ready: pyproject.toml | $(UV)
+	$(NEW_VENV) .venv-aeon
+	$(UV) pip install --compile-bytecode --python .venv-aeon --editable . aeon==1.7.0
 	@touch $@
 
 PROGRAMS := iverilog verilator g++ chromium

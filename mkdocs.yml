@@ -26,6 +26,7 @@ nav:
   - Using it:
       - command-line.md
       - data.md
+      - signals.md
       - report.md
       - sweeps.md
   - Targets:

@@ -11,13 +11,13 @@ def mnist():
     return train.X, train.y, test.X, test.y
 
 
-def seconds(work):
-    start = time.perf_counter()
+def seconds(work, clock=time.perf_counter):
+    start = clock()
     work()
-    return time.perf_counter() - start
+    return clock() - start
 
 
-def best_seconds(*sides, repeats=3):
+def best_seconds(*sides, repeats=3, clock=time.perf_counter):
     """Each side's best time. The sides take turns, after one run to warm up."""
-    rounds = [[seconds(side) for side in sides] for _ in range(repeats + 1)]
+    rounds = [[seconds(side, clock) for side in sides] for _ in range(repeats + 1)]
     return [min(times) for times in zip(*rounds[1:], strict=True)]
