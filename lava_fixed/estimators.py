@@ -22,7 +22,7 @@ from lava_fixed.limits import MAX_CLASSES, MAX_FEATURES, check_size
 from lava_fixed.model import Model
 from lava_fixed.model.cells import as_table, as_text, distinct
 from lava_fixed.model.columns import flat
-from lava_fixed.model.series import as_series
+from lava_fixed.model.series import as_series, channel_names, named_channels
 from lava_fixed.model.stream import Stream
 from lava_fixed.model.survey import Intake
 from lava_fixed.plumbing.files import PathLike
@@ -49,9 +49,12 @@ class _FixedWeightEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         if not reset and not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         if self.takes_series():
-            series = as_series(X)
             if reset:
                 self.__dict__.pop("feature_names_in_", None)
+                if channels := channel_names(X):
+                    self.feature_names_in_ = np.array(channels, dtype=object)
+            series = as_series(named_channels(X, self._names()))
+            if reset:
                 self.n_features_in_ = series.shape[2]
             return series
         # scikit-learn's checks take longer than a small sample's whole simulation.

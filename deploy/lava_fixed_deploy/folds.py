@@ -3,6 +3,8 @@
 scikit-learn's splitters refuse, or warn of, a class with fewer samples than there are folds.
 """
 
+from collections import Counter
+
 import numpy as np
 
 N_FOLDS = 5
@@ -76,6 +78,23 @@ def first_copies(X: np.ndarray, y: np.ndarray) -> np.ndarray:
         if times > _BEYOND_CHANCE * (dependence if len(counts) < _FEW_PATTERNS else 1):
             own[members] = members[_first_equals(first[members])]
     return own
+
+
+def shifted_copies(trained: np.ndarray, tested: np.ndarray) -> np.ndarray:
+    """Whether each tested window lies anywhere in a trained one or its history.
+
+    Both are as `cut_windows` gives them. A window that recurs, as silence does, is no copy.
+    """
+    window = trained.shape[1] // 2
+    trained, tested = np.asarray(trained, float), np.asarray(tested[:, window:], float)
+    # Sums of the values' bits are exact, and leave few places to compare in full.
+    totals = np.pad(trained.view(np.uint64).sum(axis=2), ((0, 0), (1, 0))).cumsum(axis=1)
+    wanted = tested.view(np.uint64).sum(axis=(1, 2))
+    places = np.argwhere(np.isin(totals[:, window:] - totals[:, :-window], wanted))
+    seen = {hash(trained[sample, start : start + window].tobytes()) for sample, start in places}
+    keys = [hash(steps.tobytes()) for steps in tested]
+    counts = Counter(keys)
+    return np.array([key in seen and counts[key] == 1 for key in keys])
 
 
 def thinned(rows: np.ndarray, y: np.ndarray, limit: int | None) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Training on a data source, with an accuracy measured on samples that the fit never saw."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,7 +16,14 @@ from lava_fixed.plumbing.progress import progress
 from lava_fixed_deploy.data import Data, check_source, load_data, series_options
 from lava_fixed_deploy.data.named import NAMES
 from lava_fixed_deploy.data.samples import join_arrays
-from lava_fixed_deploy.folds import N_FOLDS, assign_folds, first_copies, splits, stretches
+from lava_fixed_deploy.folds import (
+    N_FOLDS,
+    assign_folds,
+    first_copies,
+    shifted_copies,
+    splits,
+    stretches,
+)
 from lava_fixed_deploy.prediction import screened_inputs
 from lava_fixed_deploy.scoring import Score, linear_predictions
 
@@ -168,7 +176,10 @@ def train(
 
 def fit_model(data: Data, settings: Mapping[str, Any]) -> Model:
     """A model fitted on all of ``data``, which remembers the names of its columns."""
-    model = FixedWeightClassifier(**settings).fit(data.X, data.y).model_
+    with warnings.catch_warnings():
+        # Reading has judged the labels already, and a fold has fewer samples to a class.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        model = FixedWeightClassifier(**settings).fit(data.X, data.y).model_
     return replace(model, feature_names=data.feature_names, label_name=data.label_name)
 
 
@@ -181,7 +192,12 @@ def estimate_accuracy(data: Data, settings: Mapping[str, Any]) -> HeldOut | None
         folds = stretches(data.starts, data.y, data.X.shape[1])
         method = f"{len(folds)}-fold cross-validation, by stretch of time"
     elif small or data.groups is not None:
-        folds = splits(data.numbers, data.y, groups=data.groups)
+        n_folds = N_FOLDS
+        if data.groups is None and series_options(settings)["series"]:
+            # A fold that tests only some tiny classes leaves just those short, and ridge
+            # regression then favours the others.
+            n_folds = int(np.clip(np.unique(data.y, return_counts=True)[1].max(), 2, N_FOLDS))
+        folds = splits(data.numbers, data.y, n_folds, groups=data.groups)
         method = f"{len(folds)}-fold cross-validation" + ", by group" * (data.groups is not None)
     else:
         n_parts = max(len(data) // int(np.clip(len(data) // 10, *_TEST_SAMPLES)), N_FOLDS)
@@ -200,7 +216,10 @@ def _accuracy_on(
     """On those samples of ``given`` that are not copies of training samples."""
     values = join_arrays([model.values(part.X) for part in (trained, given)])
     labels = np.concatenate([np.asarray(part.y, str) for part in (trained, given)])
-    unseen = given[first_copies(values, labels)[len(trained) :] >= len(trained)]
+    new = first_copies(values, labels)[len(trained) :] >= len(trained)
+    if model.hop:
+        new &= ~shifted_copies(values[: len(trained)], values[len(trained) :])
+    unseen = given[new]
     if not unseen or (model.origin and model.origin.data_hash == hash_rows(inputs)):
         raise LavaFixedError(f"{test} holds the training samples. Test on others.")
     method = f"tested on {test}"

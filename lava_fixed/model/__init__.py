@@ -11,11 +11,11 @@ import numpy as np
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import SERIES_STEPS
 from lava_fixed.model import file
-from lava_fixed.model.cells import as_table
+from lava_fixed.model.cells import as_table, named_columns
 from lava_fixed.model.columns import Columns, flat
 from lava_fixed.model.records import Calibration, Origin
 from lava_fixed.model.scaler import Scaler
-from lava_fixed.model.series import SeriesForm
+from lava_fixed.model.series import SeriesForm, named_channels
 from lava_fixed.model.survey import Intake, Survey
 from lava_fixed.network import Network
 from lava_fixed.plumbing.archive import read_archive, write_archive
@@ -112,18 +112,9 @@ class Model:
         A frame's columns go by name. Series become (n_samples, steps, n_channels).
         """
         if self.series:
-            return self.series.values(X)
-        X, names = self.named_columns(as_table(X)), self.feature_names
+            return self.series.values(named_channels(X, self.feature_names))
+        X, names = named_columns(as_table(X), self.feature_names), self.feature_names
         return self.columns.read(flat(X, self.columns, self.network.layer, self.image_shape), names)
-
-    def named_columns(self, X: Any) -> Any:
-        """Of a frame, the model's columns, in its order. Anything else stays as it is."""
-        names = self.feature_names
-        if names and hasattr(X, "columns") and tuple(X.columns.tolist()) != names:
-            if missing := [name for name in names if name not in X.columns]:
-                raise LavaFixedError(f'The model needs the column "{missing[0]}".')
-            X = X[list(names)]
-        return X
 
     def rows(self, X: Any) -> np.ndarray:
         """What the scaler takes, (n_samples, n_features). Silence follows a short series."""

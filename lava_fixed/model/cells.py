@@ -166,3 +166,12 @@ def _distinct_addresses(addresses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             slots[slot] = n_found
         index[sample] = slots[slot] - 1
     return first[:n_found], index
+
+
+def named_columns(X: Any, names: Names) -> Any:
+    """Of a frame, the columns ``names``, in that order. Anything else stays as it is."""
+    if names and hasattr(X, "columns") and tuple(X.columns.tolist()) != names:
+        if missing := [name for name in names if name not in X.columns]:
+            raise LavaFixedError(f'The model needs the column "{missing[0]}".')
+        X = X[list(names)]
+    return X

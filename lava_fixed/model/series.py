@@ -7,6 +7,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import MAX_SERIES_VALUES, check_size
+from lava_fixed.model.cells import Names, named_columns
 from lava_fixed.network import Layer
 from lava_fixed.network.delays import DelayEncoder, check_series_size
 
@@ -74,6 +75,17 @@ class SeriesForm(NamedTuple):
         else:
             rows = convert(series.reshape(-1, shape[2]))
         return rows.reshape(len(series), shape[1] * shape[2])
+
+
+def channel_names(X: Any) -> Names:
+    """Those of the first series, where ``X`` is a list of frames with named columns."""
+    names = tuple(getattr(X[0], "columns", ())) if isinstance(X, list | tuple) and X else ()
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def named_channels(X: Any, names: Names) -> Any:
+    """Where ``X`` is a list, its frames with the columns ``names``, in that order."""
+    return [named_columns(each, names) for each in X] if isinstance(X, list | tuple) else X
 
 
 def as_series(X: Any) -> np.ndarray:

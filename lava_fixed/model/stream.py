@@ -7,6 +7,7 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import MAX_SERIES_VALUES, SERIES_STEPS, check_size
+from lava_fixed.model.cells import named_columns
 from lava_fixed.model.series import as_numbers
 from lava_fixed.model.survey import Survey
 from lava_fixed.simulator.totals import MOST_STEPS, RunningTotals
@@ -100,7 +101,7 @@ class Stream:
 
 def step_inputs(model: "Model", block: Any, survey: Survey | None = None, first: int = 0) -> Any:
     """uint8 (n_steps, n_channels). A frame's columns go by name. Messages count from ``first``."""
-    steps = as_steps(model.named_columns(block), first)
+    steps = as_steps(named_columns(block, model.feature_names), first)
     if len(steps) and steps.shape[1] != model.n_columns:
         raise LavaFixedError(
             f"The model takes blocks of (steps, {model.n_columns}), and this is {np.shape(block)}."

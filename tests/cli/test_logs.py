@@ -97,6 +97,33 @@ def test_faulty_logs_are_refused(run, trained):
         assert done.status and message in done.err and not Path("out.csv").exists()
     assert '"who" holds text' in run(f"{TRAIN} --keep who").err
     assert "label and group has 150 steps" in run(f"{TRAIN} --group who --window 151").err
-    assert "set hop too" in run(TRAIN.replace("--hop 10", "--ignore who")).err
+    assert "set hop too" in run(TRAIN.replace("--hop 10", "--ignore who --keep x")).err
     table(3, 0)[:320].to_csv("log.csv", index=False)
     assert '"fast" never lasts the 40 rows' in run(f"{TRAIN} --ignore who").err
+
+
+def test_a_log_is_not_taken_for_a_table_of_series(run):
+    table(15, 0).drop(columns="who")[["x", "y", "time", "pitch"]].to_csv("log.csv", index=False)
+    line = "train log.csv --preset series-small -o log.npz"
+    done = run(line)
+    assert done.status and "give --window and --hop" in done.err
+    assert run(f"{line} --keep x").status == 0
+
+
+def test_a_piece_of_the_training_log_is_no_test(run, trained):
+    pd.concat([table(15, 0)[3:143], table(3, 1)[150:]]).to_csv("piece.csv", index=False)
+    figures = json.loads(run(f"{TRAIN} --group who --test piece.csv --json").out)
+    assert "less 11 that training saw" in figures["held_out_method"]
+
+
+def test_a_missing_step_is_not_passed_over(run):
+    lines = table(15, 0)[["x", "pitch"]].to_csv(index=False).splitlines()
+    Path("log.csv").write_text("\n".join([*lines[:60], ",", *lines[61:]]))
+    assert "row 61 has no value" in run(TRAIN).err
+    Path("log.csv").write_text("\n".join(lines))
+    assert run(TRAIN).status == 0
+    steps = [line.split(",")[0] for line in lines[:100]]
+    Path("new.csv").write_text("\n".join([*steps[:60], "", *steps[61:]]))
+    assert "row 61 has no value" in run("predict log.npz new.csv").err
+    Path("new.csv").write_text("\n".join([*steps, "", ""]))
+    assert run("predict log.npz new.csv").status == 0

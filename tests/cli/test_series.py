@@ -162,3 +162,12 @@ def test_verify_passes_over_targets_that_it_was_not_asked_for(run, series_model)
         0,
         ["lava", "netx"],
     )
+
+
+@pytest.mark.filterwarnings("error:The number of unique classes")
+def test_with_two_series_to_a_class_each_fold_tests_every_class(run):
+    codes = np.arange(44) % 22
+    noise = np.random.default_rng(0).normal(0, 0.1, (44, 40))
+    np.savez("few.npz", X=np.sin(np.arange(40) * (0.2 + 0.1 * codes[:, None])) + noise, y=codes)
+    done = run("train few.npz --preset series-small -o few-model.npz")
+    assert done.status == 0 and "(2-fold" in done.out and "unique classes" not in done.err

@@ -184,3 +184,13 @@ def test_ridge_equals_refitting_scikit_learn_without_each_row(shape, monkeypatch
     assert pytest.approx(alpha) == 1 / found.C
     expected = Ridge(alpha).fit(standard, targets, weight).predict(standard)
     np.testing.assert_allclose(found.readout.logits(counts) / found.gain, expected, atol=1e-3)
+
+
+def test_the_channels_of_frames_go_by_name():
+    frames = [pd.DataFrame(each).add_prefix("channel ") for each in X]
+    mixed = [frame.iloc[:, ::-1] if n % 2 else frame for n, frame in enumerate(frames)]
+    named, plain = fitted(mixed, y), fitted(X, y)
+    np.testing.assert_array_equal(named.transform(mixed[1:]), plain.transform(X[1:]))
+    np.testing.assert_array_equal(named.model_.scores(mixed[1:]), plain.model_.scores(X[1:]))
+    with pytest.raises(LavaFixedError, match='needs the column "channel 0"'):
+        named.predict([frames[0].iloc[:, 1:]])

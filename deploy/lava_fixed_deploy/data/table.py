@@ -162,7 +162,9 @@ class _SampleReader:
         samples, empty = below & is_filled, below & ~is_filled
         if self.request.limit:
             samples &= samples.cumsum() <= self.request.limit - self.n_samples
-        if not self.request.need_labels:
+        if self.request.windows and len(self.head.columns) == 1:
+            is_line = below  # A blank line is all that an empty step of one channel leaves.
+        if self.request.windows or not self.request.need_labels:
             self._check_gaps(empty & is_line, empty & ~is_line, samples)
         return samples
 
@@ -242,6 +244,7 @@ class _SampleReader:
         kept = {names[column] for column in self.layout.kept}
         left_out = {names[column]: reason for column, reason in self.layout.left_out.items()}
         if self.request.row_a_series:
+            self._check_is_no_log()
             kept = set(names)  # A step that is empty or tells the classes apart is still a step.
         data = without_leaks(replace(data, left_out=left_out), kept, source)
         for name in data.X.select_dtypes("category") if data.is_frame else ():
@@ -253,6 +256,17 @@ class _SampleReader:
         # A model trained without a header needs names only to remember which columns it took.
         named = self._named or data.left_out or data.is_frame
         return data if named else replace(data, feature_names=None)
+
+    def _check_is_no_log(self) -> None:
+        """Steps are numbered. Columns such as x, y and time are a log's, and would score well."""
+        names = [self.head.names[column] for column in self.layout.features]
+        words = [name for name in names if not any(map(str.isdecimal, name))]
+        if words and not self.layout.kept:
+            raise LavaFixedError(
+                f'{self.request.name}: each row is taken for a series, but "{words[0]}" is not '
+                "named like a step. If each row is one step of a log, give --window and --hop. "
+                "Otherwise, give the column to --ignore or --keep."
+            )
 
     def _is_captioned(self, caption: re.Pattern[str]) -> bool:
         """Whether the last sample holds a ``caption`` that is no ordinary value of its column."""
