@@ -3,7 +3,10 @@
 scikit-learn's splitters refuse, or warn of, a class with fewer samples than there are folds.
 """
 
+import warnings
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -13,6 +16,14 @@ _CHANCE_COPIES = 0.1
 _BEYOND_CHANCE = 2.5
 """A class was copied if its rows recur so many times more often than chance would have them."""
 _FEW_PATTERNS = 30
+
+
+@contextmanager
+def small_classes() -> Iterator[None]:
+    """scikit-learn doubts that a fold's labels are classes, though those of the whole passed."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        yield
 
 
 def splits(

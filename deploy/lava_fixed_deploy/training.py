@@ -1,6 +1,5 @@
 """Training on a data source, with an accuracy measured on samples that the fit never saw."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,6 +20,7 @@ from lava_fixed_deploy.folds import (
     assign_folds,
     first_copies,
     shifted_copies,
+    small_classes,
     splits,
     stretches,
 )
@@ -176,9 +176,7 @@ def train(
 
 def fit_model(data: Data, settings: Mapping[str, Any]) -> Model:
     """A model fitted on all of ``data``, which remembers the names of its columns."""
-    with warnings.catch_warnings():
-        # Reading has judged the labels already, and a fold has fewer samples to a class.
-        warnings.filterwarnings("ignore", "The number of unique classes")
+    with small_classes():
         model = FixedWeightClassifier(**settings).fit(data.X, data.y).model_
     return replace(model, feature_names=data.feature_names, label_name=data.label_name)
 

@@ -171,3 +171,5 @@ def test_with_two_series_to_a_class_each_fold_tests_every_class(run):
     np.savez("few.npz", X=np.sin(np.arange(40) * (0.2 + 0.1 * codes[:, None])) + noise, y=codes)
     done = run("train few.npz --preset series-small -o few-model.npz")
     assert done.status == 0 and "(2-fold" in done.out and "unique classes" not in done.err
+    done = run("sweep few.npz --preset series-small --grid n_neurons=64 -o few.csv")
+    assert done.status == 0 and "unique classes" not in done.err

@@ -13,7 +13,7 @@ from lava_fixed.model.cells import as_table
 from lava_fixed_deploy.data import Data
 from lava_fixed_deploy.experiments.budget import Budget
 from lava_fixed_deploy.experiments.grids import Parameters
-from lava_fixed_deploy.folds import first_copies, splits, thinned
+from lava_fixed_deploy.folds import first_copies, small_classes, splits, thinned
 from lava_fixed_deploy.scoring import metrics
 
 
@@ -63,7 +63,9 @@ def run_trial(
     train, test = (thinned(rows, data.y_index, limit) for rows in parts)
     samples = Data(data.X)
     try:
-        model = FixedWeightClassifier(**settings).fit(samples[train].X, data.y_index[train]).model_
+        with small_classes():
+            fitted = FixedWeightClassifier(**settings).fit(samples[train].X, data.y_index[train])
+        model = fitted.model_
         inputs = model.inputs(samples[test].X, model.survey())
         predicted = model.labels(model.simulator.run(inputs).scores)
         activity = measure_activity(model.network, inputs)
