@@ -8,9 +8,9 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.fitting import series
-from lava_fixed.fitting.choosing import choose_layer
+from lava_fixed.fitting.chosen import choose_layer
+from lava_fixed.fitting.chosen.growing import Labels
 from lava_fixed.fitting.columns import fit_columns
-from lava_fixed.fitting.growing import Labels
 from lava_fixed.fitting.layers import (
     Draft,
     allowed_widths,

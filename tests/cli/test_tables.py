@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from lava_fixed import load
 from lava_fixed_deploy import scoring
-from lava_fixed_deploy.data import cells
+from lava_fixed_deploy.data.tables import cells
 
 pytestmark = pytest.mark.filterwarnings("error::lava_fixed.errors.DataWarning")
 SMALL = "--n-neurons 16 --n-steps 8"

@@ -7,7 +7,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from lava_fixed import FixedWeightClassifier, FixedWeightLayer, load
 from lava_fixed.errors import LavaFixedError
-from lava_fixed.fitting import choosing
+from lava_fixed.fitting import chosen
 from lava_fixed.loihi.chip import chip_fit
 
 WINE = load_wine(return_X_y=True)
@@ -117,7 +117,7 @@ def test_the_default_is_sparse_and_fits_loihi():
 
 
 def test_a_rare_class_survives_the_thinning_of_a_long_table(monkeypatch):
-    monkeypatch.setattr(choosing, "_MOST_ROWS", 200)
+    monkeypatch.setattr(chosen, "_MOST_ROWS", 200)
     X, y = rare_fault(np.random.default_rng(0))
     y &= np.arange(len(y)) < 1000
     X[1000:, 5] = np.random.default_rng(1).normal(size=3000)

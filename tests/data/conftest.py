@@ -1,7 +1,8 @@
 import pytest
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed_deploy.data import cells, load_data
+from lava_fixed_deploy.data import load_data
+from lava_fixed_deploy.data.tables import cells
 
 
 @pytest.fixture

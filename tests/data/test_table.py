@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed_deploy.data import cells, load_data, samples, stream_data
+from lava_fixed_deploy.data import load_data, samples, stream_data
+from lava_fixed_deploy.data.tables import cells
 from tests.data.models import model_for
 
 CLEAN = "length,größe,mass,kind\n5.1,-3.5,120,café\n4.9,3,98,tea\n7,0.25,15,café\n6.4,3.2,15,tea\n"

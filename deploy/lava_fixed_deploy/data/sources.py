@@ -220,12 +220,13 @@ def _read_file(source: PathLike, request: Request) -> Iterator[Data]:
                     yield from _checked(arrays.read_npz(archive, request), request)
                     return
             # Importing DuckDB takes a fifth of a second.
-            from lava_fixed_deploy.data import convert, table, ts
+            from lava_fixed_deploy.data import ts
+            from lava_fixed_deploy.data.tables import convert, reader
 
             if ts.is_ts(head):
                 yield from _checked(ts.read_ts(file, head, request), request)
                 return
             converter = convert.from_excel if zipped else convert.find_converter(head, request.name)
-            yield from table.read_table(file, head, request, converter)
+            yield from reader.read_table(file, head, request, converter)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise LavaFixedError(f"{request.name} is damaged or cut short ({error}).") from error

@@ -12,8 +12,8 @@ import numpy as np
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.model.series import as_series
-from lava_fixed_deploy.data.cells import text_of
 from lava_fixed_deploy.data.samples import BLOCK_BYTES, Data, Request
+from lava_fixed_deploy.data.tables.cells import text_of
 
 _START = re.compile(
     r"(?i)(\s*[#%][^\r\n]*[\r\n])*\s*@(problemname|timestamps|univariate|classlabel)\s"

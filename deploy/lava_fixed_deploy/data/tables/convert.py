@@ -16,8 +16,8 @@ from typing import IO, Any
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.limits import MAX_FILE_BYTES, check_size
 from lava_fixed.plumbing.progress import progress
-from lava_fixed_deploy.data.cells import connect, text_of
 from lava_fixed_deploy.data.samples import BLOCK_BYTES, Request
+from lava_fixed_deploy.data.tables.cells import connect, text_of
 
 Converter = Callable[[IO[bytes], Path, Request], None]
 

@@ -11,10 +11,10 @@ from dataclasses import replace
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed_deploy.data.header import Head
 from lava_fixed_deploy.data.labels import distinct, listed, name_key
 from lava_fixed_deploy.data.samples import Data
-from lava_fixed_deploy.data.values import FEW_LEVELS, is_number, kind_of
+from lava_fixed_deploy.data.tables.header import Head
+from lava_fixed_deploy.data.tables.values import FEW_LEVELS, is_number, kind_of
 
 REMARK_NAME = re.compile(r"(remark|comment|note|description)s?")
 _INDEX_NAME = re.compile(r"unnamed: \d+|index level \d+")

@@ -13,14 +13,14 @@ from typing import IO, Any
 import numpy as np
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed_deploy.data import values
-from lava_fixed_deploy.data.cells import CellReader, text_blocks
-from lava_fixed_deploy.data.convert import Converter, from_excel
-from lava_fixed_deploy.data.header import Head
 from lava_fixed_deploy.data.labels import two_spellings
-from lava_fixed_deploy.data.layout import find_layout
-from lava_fixed_deploy.data.leaks import without_leaks
 from lava_fixed_deploy.data.samples import Data, Request, join, peek
+from lava_fixed_deploy.data.tables import values
+from lava_fixed_deploy.data.tables.cells import CellReader, text_blocks
+from lava_fixed_deploy.data.tables.convert import Converter, from_excel
+from lava_fixed_deploy.data.tables.header import Head
+from lava_fixed_deploy.data.tables.layout import find_layout
+from lava_fixed_deploy.data.tables.leaks import without_leaks
 
 _HEAD_CELLS = 50_000
 _HEAD_ROWS = (50, 1000)

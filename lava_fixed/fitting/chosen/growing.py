@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from lava_fixed.fitting.candidates import Design, draw_candidates
+from lava_fixed.fitting.chosen.candidates import Design, draw_candidates
 from lava_fixed.simulator.steady import SparseNeurons
 
 SPARE = 0

@@ -4,9 +4,9 @@ import re
 
 from lava_fixed.errors import LavaFixedError
 from lava_fixed.model import Model
-from lava_fixed_deploy.data.header import Head
 from lava_fixed_deploy.data.labels import match_names, name_key, spelling_key
-from lava_fixed_deploy.data.leaks import why_no_feature
+from lava_fixed_deploy.data.tables.header import Head
+from lava_fixed_deploy.data.tables.leaks import why_no_feature
 
 _PLACE_NAME = re.compile(r"column (\d+)")
 _LEAST_PIXELS = 64

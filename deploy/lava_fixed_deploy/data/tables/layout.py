@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from string import digits
 
 from lava_fixed.errors import LavaFixedError
-from lava_fixed_deploy.data.header import Head
 from lava_fixed_deploy.data.labels import name_key, spelling_key
-from lava_fixed_deploy.data.leaks import REMARK_NAME, why_no_feature
-from lava_fixed_deploy.data.matching import model_columns
-from lava_fixed_deploy.data.values import is_number
+from lava_fixed_deploy.data.tables.header import Head
+from lava_fixed_deploy.data.tables.leaks import REMARK_NAME, why_no_feature
+from lava_fixed_deploy.data.tables.matching import model_columns
+from lava_fixed_deploy.data.tables.values import is_number
 
 _LABEL_NAME = re.compile(r"label|target|class")
 

@@ -9,7 +9,7 @@ import numpy as np
 from lava_fixed.errors import LavaFixedError
 from lava_fixed_deploy.data.labels import listed, match_names, name_key
 from lava_fixed_deploy.data.samples import Request
-from lava_fixed_deploy.data.values import filled, is_number, is_word
+from lava_fixed_deploy.data.tables.values import filled, is_number, is_word
 
 Row = list[str]
 _LEAST_ODDS = 50

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from lava_fixed.fitting.candidates import Design
-from lava_fixed.fitting.growing import Labels, Team
+from lava_fixed.fitting.chosen.candidates import Design
+from lava_fixed.fitting.chosen.growing import Labels, Team
 from lava_fixed.fitting.layers import draw_weights
 from lava_fixed.fitting.readout import one_blas_thread
 from lava_fixed.network import Layer
