@@ -58,9 +58,7 @@ def main():
         (250, images),
         (1000, images),
     ):
-        model = (
-            FixedWeightClassifier(n_neurons=n_neurons, n_steps=32, random_state=0).fit(X, y).model_
-        )
+        model = FixedWeightClassifier(n_neurons=n_neurons, draw="blind").fit(X, y).model_
         inputs = model.inputs(samples)
         theirs, their_start_s, their_rate = plain_graph(model.network, inputs[:N_PLAIN])
         ours, our_start_s, our_rate = runner(model.network, inputs)
