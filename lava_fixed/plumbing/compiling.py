@@ -12,6 +12,7 @@ from typing import Any
 import numba
 from numba.core import event
 
+COMPILING = "Compiling for this machine. Later runs start at once.\n"
 _IMPORT = re.compile(rb"^from ((?:lava_fixed|photonic_sim)[\w.]*) import (\w*)", re.MULTILINE)
 _kernels: list[Any] = []
 
@@ -49,7 +50,7 @@ def _source_stamp(module: str) -> bytes:
 
 @cache
 def _announce() -> None:
-    print("Compiling for this machine. Later runs start at once.", file=sys.stderr)
+    sys.stderr.write(COMPILING)
 
 
 class _Announcer(event.Listener):

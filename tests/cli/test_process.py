@@ -13,6 +13,8 @@ from subprocess import PIPE
 
 import pytest
 
+from lava_fixed.plumbing.compiling import COMPILING
+
 COMMAND = [sys.executable, "-m", "lava_fixed_deploy"]
 ROWS = b"5.1,3.5,1.4,0.2\n6.3,3.3,6.0,2.5\n" * 500
 # A child of the test process would count its parent's memory as its own peak.
@@ -70,7 +72,7 @@ def test_an_endless_pipe_is_answered_and_ends_quietly_when_closed(folder):
         lines = [process.stdout.readline() for _ in range(3)]
         process.stdout.close()
         assert lines == [b"prediction\n", b"setosa\n", b"virginica\n"]
-        assert (process.stderr.read(), process.wait()) == (b"", 0)
+        assert (process.stderr.read().replace(COMPILING.encode(), b""), process.wait()) == (b"", 0)
 
 
 @pytest.mark.parametrize("source", ["rows.csv", "-"])
@@ -108,7 +110,10 @@ def test_a_signal_while_writing_leaves_the_earlier_file(
             assert process.poll() is None
             time.sleep(0.01)
         process.send_signal(number)
-        assert (process.stderr.read(), process.wait()) == (message, status)
+        assert (process.stderr.read().replace(COMPILING.encode(), b""), process.wait()) == (
+            message,
+            status,
+        )
     assert (folder / "out.csv").read_text() == "earlier work"
     assert number == signal.SIGKILL or set(folder.rglob("*")) == before
 

@@ -42,7 +42,8 @@ def test_skew_outliers_and_constant_columns_do_no_harm(name):
     spiked = X.copy()
     spiked[np.random.default_rng(0).integers(len(X), size=X.shape[1]), range(X.shape[1])] *= 1e4
     padded = np.column_stack([X, np.full((len(X), 30), 7.0)])
-    clean = accuracy(X, y)
+    # Which neurons are chosen moves a figure by a point, so one lucky draw is no reference.
+    clean = np.mean([accuracy(X, y, FixedWeightClassifier(random_state=s)) for s in range(3)])
     for damaged in (np.exp(8 * standard), standard**5, np.arctan(50 * standard), spiked, padded):
         assert accuracy(damaged, y) >= clean - 0.02
 

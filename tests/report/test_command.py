@@ -11,6 +11,7 @@ import pytest
 
 from lava_fixed import FixedWeightClassifier
 from lava_fixed.errors import LavaFixedError
+from lava_fixed.plumbing.compiling import COMPILING
 from lava_fixed_deploy.cli import run
 from lava_fixed_deploy.report import make_report
 from tests.browser import visit
@@ -125,7 +126,7 @@ def test_without_a_page_it_prints_the_verdict_and_needs_no_extra(folder):
         from lava_fixed_deploy.cli import run
         sys.exit(run(["report", "<i>model.npz", "a.csv", "--limit", "4"]))"""
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr.replace(COMPILING, "")) == (0, "")
     assert done.stdout.startswith("The deployed model scores") and "too few" in done.stdout
 
 
