@@ -54,7 +54,7 @@ def compare(name, X, **settings):
     ours, theirs = best_seconds(lambda: simulator.counts(inputs), lambda: with_blas(layer, inputs))
     print(
         f"{name}, {layer.n_features} -> {layer.n_neurons}, {layer.n_steps} steps, "
-        f"{fitted.encoder}, {fitted.element}: {len(X) / ours:,.0f} samples/s, "
+        f"{layer.encoder.kind}, {fitted.element}: {len(X) / ours:,.0f} samples/s, "
         f"BLAS {len(X) / theirs:,.0f}, ratio {theirs / ours:.1f}"
     )
 
